@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+project(redlock VERSION 0.1.0 DESCRIPTION "Distributed locks on Redis for C++20" LANGUAGES CXX)
+
+option(REDLOCK_TESTS "Build the tests, which need GoogleTest and OpenSSL" OFF)
+option(REDLOCK_EXAMPLES "Build the examples" OFF)
+option(REDLOCK_BENCH "Build the benchmarks, which need Google Benchmark" OFF)
+option(REDLOCK_INSTALL "Install the headers and the package files" ON)
+
+include(GNUInstallDirs)
+include(cmake/redlock-dependencies.cmake)
+if(redlock_NOT_FOUND_MESSAGE)
+    message(FATAL_ERROR "${redlock_NOT_FOUND_MESSAGE}")
+endif()
+
+add_library(redlock INTERFACE)
+add_library(redlock::redlock ALIAS redlock)
+target_compile_features(redlock INTERFACE cxx_std_20)
+target_include_directories(redlock INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(redlock INTERFACE redlock::hiredis Threads::Threads)
+
+if(REDLOCK_INSTALL)
+    include(cmake/install.cmake)
+endif()
+
+if(REDLOCK_TESTS OR REDLOCK_EXAMPLES OR REDLOCK_BENCH)
+    include(cmake/development.cmake)
+endif()
+if(REDLOCK_TESTS OR REDLOCK_BENCH)
+    add_subdirectory(tests/support)
+endif()
+if(REDLOCK_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()
+if(REDLOCK_EXAMPLES)
+    add_subdirectory(examples)
+endif()
+if(REDLOCK_BENCH)
+    add_subdirectory(bench)
+endif()

@@ -1,0 +1,11 @@
+include("${CMAKE_CURRENT_LIST_DIR}/redlock-dependencies.cmake")
+if(redlock_NOT_FOUND_MESSAGE)
+    set(redlock_FOUND FALSE)
+    return()
+endif()
+include("${CMAKE_CURRENT_LIST_DIR}/redlock-targets.cmake")
+
+if("tls" IN_LIST redlock_FIND_COMPONENTS AND redlock_FIND_REQUIRED_tls AND NOT TARGET redlock::tls)
+    set(redlock_NOT_FOUND_MESSAGE "redlock::tls needs OpenSSL. Install libssl-dev, or set OPENSSL_ROOT_DIR.")
+    set(redlock_FOUND FALSE)
+endif()

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "support/console.hpp"
+#include "support/server.hpp"
+
+namespace support {
+
+/// Records the commands that clients send to a server's port, word for word. It leaves out those of scripts
+/// and of the Unix socket, which `Server::command` uses.
+class Monitor {
+public:
+    explicit Monitor(const Server& server);
+
+    /// Every command that the server has run since the constructor or the previous call.
+    [[nodiscard]] std::vector<Arguments> take();
+
+private:
+    const Server& server_;
+    Console feed_;
+};
+
+}  // namespace support

@@ -1,0 +1,137 @@
+#include "support/server.hpp"
+
+#include <filesystem>
+#include <fstream>
+#include <iomanip>
+#include <stdexcept>
+
+#include "support/certificates.hpp"
+
+namespace support {
+
+Server::Server(const Arguments& extra, Transport transport, Mode mode)
+    : transport_{transport}, mode_{mode}, port_{mode == Mode::cluster ? Port::with_cluster_bus() : Port{}} {
+    configure(extra);
+    start();
+}
+
+std::string Server::address() const { return "127.0.0.1:" + std::to_string(port()); }
+
+std::string Server::url() const {
+    return (transport_ == Transport::tls ? "rediss://" : "redis://") + address();
+}
+
+Value Server::command(const Arguments& words) const {
+    const std::scoped_lock guard{console_mutex_};
+    if (!console_ || !console_->usable()) {
+        console_.emplace(unix_path());
+    }
+    return console_->command(words);
+}
+
+Value Server::require(const Arguments& words) const {
+    Value reply = command(words);
+    if (reply.error) {
+        throw std::runtime_error{words.front() + " failed on " + address() + ": " + reply.text};
+    }
+    return reply;
+}
+
+std::string Server::info(const std::string& field) const {
+    const std::string text = require({"INFO", "all"}).text;
+    const std::string label = '\n' + field + ':';
+    const std::size_t found = text.find(label);
+    if (found == std::string::npos) {
+        return "";
+    }
+    const std::size_t value = found + label.size();
+    return text.substr(value, text.find('\r', value) - value);
+}
+
+long long Server::calls(const std::string& name) const {
+    const std::string statistics = info("cmdstat_" + name);  // "calls=3,usec=..."
+    return statistics.empty() ? 0 : std::stoll(statistics.substr(statistics.find('=') + 1));
+}
+
+void Server::freeze() {
+    responsive_ = false;
+    program_->stop();
+}
+
+void Server::thaw() {
+    program_->resume();
+    responsive_ = program_->running();
+}
+
+void Server::kill() {
+    responsive_ = false;
+    program_->kill();
+}
+
+void Server::restart(Data data) {
+    if (data == Data::kept && !durable_) {
+        throw std::logic_error{"only a server made with support::durable() can keep its data"};
+    }
+    kill();
+    if (data == Data::lost) {
+        std::filesystem::remove_all(data_directory());
+    }
+    start();
+}
+
+// A file rather than a command line, because sentinels record their state in it.
+void Server::configure(const Arguments& extra) const {
+    std::ofstream file{configuration_file()};
+    file << "bind 127.0.0.1\n"
+         << "unixsocket " << std::quoted(unix_path()) << '\n'
+         << "dir " << std::quoted(data_directory()) << '\n'
+         << Console::user_directive << '\n';
+    if (mode_ != Mode::sentinel) {
+        file << "save \"\"\nappendfsync no\nrepl-diskless-sync yes\nrepl-diskless-sync-delay 0\n";
+    }
+    if (mode_ == Mode::cluster) {
+        file << "cluster-enabled yes\ncluster-config-file " << std::quoted(directory_ + "/nodes.conf")
+             << '\n';
+    }
+    if (transport_ == Transport::tls) {
+        file << "port 0\ntls-auth-clients optional\ntls-replication yes\n"
+             << (mode_ == Mode::cluster ? "tls-cluster yes\n" : "")  //
+             << "tls-ca-cert-file " << std::quoted(certificates().ca.cert_file) << '\n'
+             << "tls-cert-file " << std::quoted(certificates().server.cert_file) << '\n'
+             << "tls-key-file " << std::quoted(certificates().server.key_file) << '\n'
+             << "tls-port " << port();
+    } else {
+        file << "port " << port();
+    }
+    for (const std::string& word : extra) {
+        if (word.starts_with("--")) {
+            file << '\n' << word.substr(2);
+        } else {
+            file << ' ' << std::quoted(word);
+        }
+    }
+    file << '\n';
+}
+
+void Server::start() {
+    std::filesystem::create_directory(data_directory());
+    Arguments command_line{environment("REDIS_SERVER", "redis-server"), configuration_file()};
+    if (mode_ == Mode::sentinel) {
+        command_line.emplace_back("--sentinel");
+    }
+    program_.emplace(command_line);
+    await("the server on " + address() + " to start", [this] {
+        if (!program_->running()) {
+            throw std::runtime_error{"the server did not start:\n" + log()};
+        }
+        try {
+            return info("loading") != "1";
+        } catch (const std::runtime_error&) {
+            return false;  // It does not listen yet.
+        }
+    });
+    durable_ = info("aof_enabled") == "1";
+    responsive_ = true;
+}
+
+}  // namespace support

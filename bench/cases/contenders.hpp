@@ -1,0 +1,34 @@
+#pragma once
+
+#include "harness/worker.hpp"
+
+/// The library's ways to lock. Each process makes one client, which its threads share, unless said otherwise.
+/// They are defined together so that the library is compiled once for all of them.
+namespace bench::ours {
+
+void mutex(Process& process);
+void mutex_unconfirmed(Process& process);
+void mutex_with_replica(Process& process);
+void mutex_with_client_each(Process& process);
+void mutex_on_borrowed_context(Process& process);
+void mutex_on_quorum(Process& process);
+
+void recursive_mutex(Process& process);
+void writer(Process& process);
+void reader(Process& process);
+void nine_reads_to_a_write(Process& process);
+
+/// Has as many permits as the workload's capacity.
+void semaphore(Process& process);
+
+/// Every worker takes the same `names` names.
+[[nodiscard]] Contender multi_mutex(int names);
+
+/// Workers alternate, and each waits for its turn on a condition variable.
+void ping_pong(Process& process);
+
+/// Workers come and go while `others` keep their hold on the same name.
+[[nodiscard]] Contender reader_among(int others);
+[[nodiscard]] Contender permit_among(int others);
+
+}  // namespace bench::ours

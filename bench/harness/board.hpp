@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <optional>
+
+#include "histogram.hpp"
+
+namespace bench {
+
+using Clock = std::chrono::steady_clock;
+
+/// The memory that one measurement shares between its processes.
+struct Board {
+    static constexpr std::size_t max_workers = 1000;
+    static constexpr std::size_t max_names = 1000;
+    static constexpr std::size_t cache_line = 64;
+
+    enum class Phase { connecting, warming_up, measuring, over };
+
+    /// Written by one worker, and read once its process has ended.
+    struct alignas(cache_line) Score {
+        Histogram waits;                                 ///< One for each acquisition in the window.
+        std::optional<Clock::time_point> waiting_since;  ///< A wait that had not ended when the window did.
+    };
+
+    struct alignas(cache_line) Name {
+        std::atomic<int> taken;  ///< How much of the name's capacity is in use.
+    };
+
+    std::atomic<Phase> phase;
+    std::atomic<int> ready_processes;
+    std::atomic<int> overlaps;
+    alignas(cache_line) std::atomic<int> turn;  ///< The worker whose move it is, where they alternate.
+    std::array<Name, max_names> names;
+    std::array<Score, max_workers> scores;
+};
+
+}  // namespace bench

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "figure.hpp"
+#include "lab.hpp"
+#include "measure.hpp"
+#include "suite.hpp"
+
+namespace bench {
+
+struct Goal;
+
+struct Metric {
+    enum class Better { higher, lower };
+
+    std::string_view name;
+    double Measurement::*value;  ///< Null for requests, which are counted apart.
+    Better better;
+
+    /// Asks for this figure in the report.
+    Goal operator()(std::optional<Target> target = {}) const;
+};
+
+struct Goal {
+    Metric metric;
+    std::optional<Target> target;
+};
+
+inline Goal Metric::operator()(std::optional<Target> target) const { return {*this, target}; }
+
+inline constexpr Metric rate{"locks/s", &Measurement::rate, Metric::Better::higher};
+inline constexpr Metric p99_wait{"p99 wait, ms", &Measurement::p99_wait_ms, Metric::Better::lower};
+inline constexpr Metric fairness{"fairness", &Measurement::fairness, Metric::Better::higher};
+inline constexpr Metric server_cpu{"server us/lock", &Measurement::server_cpu_us, Metric::Better::lower};
+inline constexpr Metric round_trips{"round trips/lock", &Measurement::round_trips, Metric::Better::lower};
+inline constexpr Metric requests{"requests/lock", nullptr, Metric::Better::lower};
+
+struct Side {
+    Side(Contender who, Deployment where = Deployment::one_server)
+        : contender{std::move(who)}, deployment{where} {}
+    Side(Contender who, const Workload& what) : contender{std::move(who)}, workload{what} {}
+
+    Contender contender;
+    Deployment deployment = Deployment::one_server;
+    std::optional<Workload> workload;  ///< Where it differs from the comparison's.
+};
+
+/// Gives the cases NAME/near and NAME/far, each if it has goals.
+struct Comparison {
+    std::string name;
+    Workload workload{};
+    Side ours;
+    std::vector<Side>
+        baselines{};  ///< Each figure takes the best. If empty, the textbook lock on our deployment.
+    std::vector<Goal> near{};
+    std::vector<Goal> far{};
+};
+
+/// A brief measurement takes a third of the run length, so that the many lesser cases fit in a few minutes.
+enum class Length { full, brief };
+
+void add_comparisons(Suite& suite, Length length, const std::vector<Comparison>& comparisons);
+
+}  // namespace bench

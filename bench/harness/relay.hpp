@@ -1,0 +1,30 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "support/child.hpp"
+#include "support/port.hpp"
+#include "support/shared.hpp"
+
+namespace bench {
+
+/// A process that forwards connections to a loopback port, and delays all bytes by 0.25 ms each way.
+/// It sleeps on a precise timer, so as to leave the cores to what is measured.
+class Relay {
+public:
+    explicit Relay(int server_port);
+
+    [[nodiscard]] int port() const { return port_.number(); }
+    [[nodiscard]] pid_t pid() const { return process_.pid(); }
+
+    /// How often a client has spoken first on a connection, or again after a reply.
+    [[nodiscard]] std::uint64_t round_trips() const { return *round_trips_; }
+
+private:
+    support::Port port_;
+    support::Shared<std::atomic<std::uint64_t>> round_trips_;
+    support::Child process_;
+};
+
+}  // namespace bench

@@ -11,6 +11,7 @@ namespace support {
 ///
 /// The child ends with _exit(), so it destroys nothing that it inherited unless it calls std::exit().
 /// A test's assertions are not heard from there: report through the exit code or a `Shared`.
+/// It may start threads under ThreadSanitizer, which checks it fully only if the parent had one thread.
 class Child : public Process {
 public:
     template <std::invocable Body>

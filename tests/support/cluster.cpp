@@ -1,0 +1,228 @@
+#include "support/cluster.hpp"
+
+#include <algorithm>
+#include <set>
+#include <stdexcept>
+
+#include "support/certificates.hpp"
+
+namespace support {
+namespace {
+
+constexpr std::size_t master_count = 3;
+constexpr std::size_t slot_count = 16'384;
+
+/// A row of CLUSTER SLOTS. Nodes go by their ids, since the ports shown vary with version and transport.
+struct SlotRange {
+    long long first;
+    long long last;
+    std::string master;
+    std::set<std::string> replicas{};
+
+    bool operator==(const SlotRange&) const = default;
+};
+
+std::vector<SlotRange> slot_ranges(const Server& node) {
+    std::vector<SlotRange> ranges;
+    for (const Value& row : node.require({"CLUSTER", "SLOTS"}).elements) {
+        const std::vector<Value>& fields = row.elements;
+        SlotRange range{fields.at(0).integer, fields.at(1).integer, fields.at(2).elements.at(2).text};
+        for (std::size_t i = 3; i < fields.size(); ++i) {
+            range.replicas.insert(fields[i].elements.at(2).text);
+        }
+        ranges.push_back(std::move(range));
+    }
+    std::ranges::sort(ranges, {}, &SlotRange::first);
+    return ranges;
+}
+
+bool reports_ok(const Server* node) {
+    return node->require({"CLUSTER", "INFO"}).text.find("cluster_state:ok") != std::string::npos;
+}
+
+Arguments node_arguments(const ClusterOptions& options) {
+    Arguments arguments{"--cluster-node-timeout", std::to_string(options.node_timeout.count())};
+    arguments.insert(arguments.end(), {"--cluster-replica-validity-factor", "0"});
+    arguments.insert(arguments.end(), {"--cluster-allow-replica-migration", "no"});
+    // CLUSTER SLOTS hides a replica until something has been replicated to it, if only a ping.
+    arguments.insert(arguments.end(), {"--repl-ping-replica-period", "1"});
+    arguments.insert(arguments.end(), options.extra.begin(), options.extra.end());
+    return arguments;
+}
+
+}  // namespace
+
+Cluster::Cluster(const ClusterOptions& options)
+    : transport_{options.transport},
+      nodes_{static_cast<int>(master_count) * (options.replicas ? 2 : 1), node_arguments(options), transport_,
+             Mode::cluster} {
+    for (const Server& node : nodes_) {
+        ids_[&node] = node.require({"CLUSTER", "MYID"}).text;
+        node.require({"CLUSTER", "SET-CONFIG-EPOCH", std::to_string(ids_.size())});
+    }
+    assign_slots();
+    introduce_nodes();
+    attach_replicas();
+    settle();
+    for (std::size_t i = master_count; i < nodes_.size(); ++i) {
+        await_replicas(nodes_[i - master_count], 1);
+    }
+}
+
+void Cluster::assign_slots() {
+    for (std::size_t i = 0; i < master_count; ++i) {
+        Arguments command{"CLUSTER", "ADDSLOTS"};
+        for (std::size_t slot = slot_count * i / master_count; slot < slot_count * (i + 1) / master_count;
+             ++slot) {
+            command.push_back(std::to_string(slot));
+        }
+        nodes_[i].require(command);
+    }
+}
+
+// Every pair meets directly, which is quicker than gossip.
+void Cluster::introduce_nodes() {
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+        for (std::size_t j = 0; j < i; ++j) {
+            nodes_[i].require({"CLUSTER", "MEET", "127.0.0.1", std::to_string(nodes_[j].port())});
+        }
+    }
+}
+
+void Cluster::attach_replicas() {
+    for (std::size_t i = master_count; i < nodes_.size(); ++i) {
+        const Arguments replicate{"CLUSTER", "REPLICATE", ids_.at(&nodes_[i - master_count])};
+        await("a replica to meet its master", [&] { return !nodes_[i].command(replicate).error; });
+    }
+}
+
+int Cluster::slot_of(const std::string& key) {
+    return static_cast<int>(any_node().require({"CLUSTER", "KEYSLOT", key}).integer);
+}
+
+Server& Cluster::master_of(const std::string& key) {
+    const int slot = slot_of(key);
+    for (const SlotRange& range : slot_ranges(any_node())) {
+        if (range.first <= slot && slot <= range.last) {
+            return node_with_id(range.master);
+        }
+    }
+    throw std::runtime_error{"no node serves slot " + std::to_string(slot)};
+}
+
+Server& Cluster::replica_of(const std::string& key) { return nodes_.replica_of(master_of(key)); }
+
+Server& Cluster::fail_over(const std::string& key) {
+    Server& old_master = master_of(key);
+    const Server& heir = replica_of(key);
+    await("a planned failover", [&] {
+        // An attempt that has not succeeded within five seconds is abandoned.
+        heir.command({"CLUSTER", "FAILOVER"});
+        return eventually([&] { return &master_of(key) == &heir; }, std::chrono::seconds{6});
+    });
+    settle();
+    // Redis 6.2 leaves it paused for ten seconds, even if it is promoted again.
+    old_master.require({"CLIENT", "UNPAUSE"});
+    return old_master;
+}
+
+Server& Cluster::crash_master(const std::string& key) {
+    Server& old_master = master_of(key);
+    const Server& heir = replica_of(key);
+    old_master.kill();
+    await("a failover", [&] { return &master_of(key) == &heir; });
+    settle();
+    return old_master;
+}
+
+Server& Cluster::begin_migration(const std::string& key) {
+    const int slot = slot_of(key);
+    const Server& source = master_of(key);
+    Server& target = master_other_than(source);
+    target.require({"CLUSTER", "SETSLOT", std::to_string(slot), "IMPORTING", ids_.at(&source)});
+    source.require({"CLUSTER", "SETSLOT", std::to_string(slot), "MIGRATING", ids_.at(&target)});
+    migration_targets_[slot] = &target;
+    return target;
+}
+
+void Cluster::move_keys(const std::string& key) {
+    const int slot = slot_of(key);
+    const Server& source = master_of(key);
+    const std::string port = std::to_string(migration_targets_.at(slot)->port());
+    while (true) {
+        const Value keys = source.require({"CLUSTER", "GETKEYSINSLOT", std::to_string(slot), "1000"});
+        if (keys.elements.empty()) {
+            return;
+        }
+        Arguments migrate{"MIGRATE", "127.0.0.1", port, "", "0", std::to_string(patience.count()), "KEYS"};
+        for (const Value& name : keys.elements) {
+            migrate.push_back(name.text);
+        }
+        source.require(migrate);
+    }
+}
+
+void Cluster::finish_migration(const std::string& key) {
+    move_keys(key);
+    const int slot = slot_of(key);
+    const Server& source = master_of(key);
+    const Server& target = *migration_targets_.extract(slot).mapped();
+    for (const Server* node : {&target, &source}) {
+        node->require({"CLUSTER", "SETSLOT", std::to_string(slot), "NODE", ids_.at(&target)});
+    }
+    settle();
+}
+
+void Cluster::reshard(const std::string& key, int slots) {
+    const Server& source = master_of(key);
+    Arguments command{environment("REDIS_CLI", "redis-cli")};
+    if (transport_ == Transport::tls) {
+        command.insert(command.end(), {"--tls", "--cacert", certificates().ca.cert_file});
+    }
+    command.insert(command.end(), {"--cluster", "reshard", source.address(), "--cluster-yes"});
+    command.insert(command.end(), {"--cluster-slots", std::to_string(slots)});
+    command.insert(command.end(), {"--cluster-from", ids_.at(&source)});
+    command.insert(command.end(), {"--cluster-to", ids_.at(&master_other_than(source))});
+    run_checked(command);
+    settle();
+}
+
+void Cluster::settle() {
+    await("the cluster to settle", [this] { return settled(); });
+}
+
+bool Cluster::settled() {
+    const std::vector<Server*> nodes = nodes_.responsive();
+    if (!std::ranges::all_of(nodes, reports_ok)) {
+        return false;
+    }
+    const std::vector<SlotRange> ranges = slot_ranges(any_node());
+    return std::ranges::all_of(nodes, [&](const Server* node) {
+        const auto has_place = [&](const SlotRange& range) {
+            const std::string& id = ids_.at(node);
+            return range.master == id ||
+                   (range.replicas.contains(id) && replicates(*node, node_with_id(range.master)));
+        };
+        return slot_ranges(*node) == ranges && std::ranges::any_of(ranges, has_place);
+    });
+}
+
+Server& Cluster::node_with_id(const std::string& id) {
+    for (Server& node : nodes_) {
+        if (ids_.at(&node) == id) {
+            return node;
+        }
+    }
+    throw std::out_of_range{"no node " + id};
+}
+
+Server& Cluster::master_other_than(const Server& master) {
+    for (const SlotRange& range : slot_ranges(any_node())) {
+        if (range.master != ids_.at(&master)) {
+            return node_with_id(range.master);
+        }
+    }
+    throw std::runtime_error{"one master has every slot"};
+}
+
+}  // namespace support

@@ -4,7 +4,10 @@
 
 #include <cstdio>
 #include <exception>
+#include <filesystem>
+#include <fstream>
 #include <iostream>
+#include <tuple>
 
 #include "support/posix.hpp"
 
@@ -13,6 +16,20 @@ extern "C" const char* __tsan_default_options() { return "die_after_fork=0"; }
 
 namespace support {
 namespace {
+
+const pid_t original_process = ::getpid();
+
+bool other_threads_sleep() {
+    for (const auto& task : std::filesystem::directory_iterator{"/proc/self/task"}) {
+        std::string status;  // "id (name) state ...", or empty if the thread has just ended
+        std::getline(std::ifstream{task.path() / "stat"}, status);
+        if (task.path().filename() != std::to_string(::gettid()) &&
+            status.find(") R ") != std::string::npos) {
+            return false;
+        }
+    }
+    return true;
+}
 
 /// ThreadSanitizer also ends a child whose new thread gets the pthread_t of one of the parent's. That is an
 /// address at the top of a stack, so ask for stacks too large to be recycled, ending elsewhere in their page.
@@ -39,6 +56,8 @@ int exit_code_of(const std::function<int()>& body) noexcept {
 
 pid_t Child::fork_into(const std::function<int()>& body) {
     const pid_t group = janitor_group();
+    // GCC 12's AddressSanitizer lets a child inherit an allocator lock that a running thread holds.
+    std::ignore = eventually(other_threads_sleep, std::chrono::milliseconds{250});
     std::fflush(nullptr);
     const pid_t pid = checked(::fork(), "fork");
     // Both sides do it, so that it is done whichever runs first.
@@ -53,3 +72,6 @@ pid_t Child::fork_into(const std::function<int()>& body) {
 }
 
 }  // namespace support
+
+// To LeakSanitizer in a child, whatever the parent's other threads own would look leaked.
+extern "C" int __lsan_is_turned_off() { return ::getpid() != support::original_process ? 1 : 0; }

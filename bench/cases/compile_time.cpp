@@ -65,7 +65,7 @@ double seconds_to_compile(const std::string& program, const std::string& optimis
     const std::string source = support::scratch_directory() + "/program.cpp";
     std::ofstream{source} << program;
     const auto start = std::chrono::steady_clock::now();
-    support::run_checked({BENCH_COMPILER, "-std=c++20", optimisation, "-I", BENCH_INCLUDE_DIR, "-isystem",
+    support::run_checked({BENCH_COMPILER, "-std=c++20", optimisation, "-I", BENCH_INCLUDE_DIR, "-I",
                           BENCH_HIREDIS_DIR, "-c", source, "-o", source + ".o"});
     return std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
 }

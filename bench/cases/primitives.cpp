@@ -42,6 +42,7 @@ Comparison contended(const std::string& name, const Contender& contender, Names 
 
 Comparison ping_pong() {
     std::vector<Side> polling;
+    polling.reserve(retry_pauses.size());
     for (const auto pause : retry_pauses) {
         polling.emplace_back(textbook_ping_pong(pause));
     }

@@ -33,7 +33,7 @@ struct Board {
     std::atomic<Phase> phase;
     std::atomic<int> ready_processes;
     std::atomic<int> overlaps;
-    alignas(cache_line) std::atomic<int> turn;  ///< The worker whose move it is, where they alternate.
+    std::atomic<int> turn;  ///< The worker whose move it is, where they alternate.
     std::array<Name, max_names> names;
     std::array<Score, max_workers> scores;
 };

@@ -31,7 +31,7 @@ public:
     [[nodiscard]] Microseconds quantile(double fraction) const {
         const double rank = fraction * size();
         std::size_t bucket = 0;
-        for (double seen = counts_.front(); seen < rank; seen += counts_.at(bucket)) {
+        for (std::uint32_t seen = counts_.front(); seen < rank; seen += counts_.at(bucket)) {
             ++bucket;
         }
         return Microseconds{std::exp((static_cast<double>(bucket) + 0.5) * log_width)};

@@ -1,0 +1,42 @@
+// Connection: the backend of a lock on the application's own blocking redisContext.
+//
+//     redlock::Mutex job{context, "lock:job", 5s};
+//
+// It starts no thread and opens no socket. The context is used only inside the lock's own calls, so the
+// application can use it in the critical section. In exchange:
+//
+// - The lease is a fixed one. held() follows the clock, extend() renews, and there is no lost().
+// - Waiters keep their arrival order, but poll for their turn.
+// - Time bounds are the context's own, and a failed context is the application's to reconnect.
+// - The server is not vetted: that it is a master and evicts nothing is the application's to ensure.
+//
+// The context must outlive the lock. During a call it must have no pending reply, no open MULTI and no other
+// user. A call throws Error if it sees either of the first two; a reply that is still on the network cannot
+// be seen.
+#pragma once
+
+#include <hiredis/hiredis.h>
+
+#include <memory>
+#include <redlock/detail/lease/engine.hpp>
+#include <redlock/detail/route/borrowed.hpp>
+
+namespace redlock {
+
+class Connection : public detail::EngineHandle {
+public:
+    explicit Connection(redisContext* context) : EngineHandle{borrow(context)} {}
+
+private:
+    static std::shared_ptr<detail::Engine> borrow(redisContext* context) {
+        if (context == nullptr) detail::refuse_argument("the redisContext is null");
+        if ((context->flags & REDIS_BLOCK) == 0) {
+            detail::refuse_argument("the redisContext is non-blocking; use one from redisConnect()");
+        }
+        return detail::Engine::make(detail::Resources::none, {}, [context](detail::Engine& engine) {
+            engine.route = std::make_unique<detail::BorrowedRoute>(engine.reactor, *context);
+        });
+    }
+};
+
+}  // namespace redlock

@@ -1,0 +1,265 @@
+// Decides which thread moves a client's bytes.
+//
+// One mutex guards all of a client's state, and is never held across a wait or a write. A thread that waits
+// for a reply polls the sockets itself if nobody else does, so a lone caller needs no thread switch. Threads
+// that come meanwhile follow: they sleep until the polling thread has read their reply, or leaves them the
+// job. A background thread looks in only when work is due and no caller is there to do it.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <redlock/detail/base/clock.hpp>
+#include <redlock/detail/wire/alarm.hpp>
+#include <redlock/detail/wire/futex.hpp>
+#include <redlock/detail/wire/poller.hpp>
+#include <redlock/detail/wire/timer.hpp>
+#include <utility>
+#include <vector>
+
+namespace redlock::detail {
+
+/// One thread's means of waiting in a Reactor.
+class Waker {
+    friend class Reactor;
+    enum class State { running, polling, following, rising, sleeping };
+
+    State state_ = State::running;
+    bool signalled_ = false;
+    Futex futex_{0};
+    std::list<Waker*>::iterator place_;
+};
+
+/// Whether a reactor may open descriptors and start a thread.
+enum class Resources { own, none };
+
+/// Every member but lock() and stop_background() needs the reactor locked.
+class Reactor {
+public:
+    explicit Reactor(Resources resources) {
+        if (resources == Resources::own) poller_.emplace();
+    }
+
+    void lock() { mutex_.lock(); }
+
+    /// Wakes threads only now, so that they do not run straight into the mutex.
+    void unlock() noexcept {
+        const std::vector<const Futex*> due = std::move(to_wake_);
+        to_wake_.clear();
+        mutex_.unlock();
+        for (const Futex* futex : due) wake(futex);
+    }
+
+    [[nodiscard]] bool has_background() const noexcept { return poller_.has_value(); }
+    [[nodiscard]] Poller& poller() { return poller_.value(); }
+    [[nodiscard]] Schedule& schedule() noexcept { return schedule_; }
+
+    /// Starts the background thread. Call it before taking on work that needs one, since it can fail.
+    void start_background() {
+        if (poller_ && !alarm_) alarm_.emplace([this] { look_in(); });
+    }
+
+    /// Ends the background thread. Unlike the other members, it needs the reactor unlocked.
+    void stop_background() noexcept {
+        {
+            const std::lock_guard guard{*this};
+            closing_ = true;
+            if (polling_) poller_->interrupt();
+        }
+        alarm_.reset();
+    }
+
+    /// `peer` has queued a request, and is to be flushed.
+    void request_queued(Peer& peer) {
+        ++unanswered_;
+        ++unflushed_requests_;
+        flush_soon(peer);
+    }
+
+    void request_ended() noexcept { --unanswered_; }
+    [[nodiscard]] bool awaits_replies() const noexcept { return unanswered_ > 0; }
+
+    void flush_soon(Peer& peer) {
+        if (std::find(unflushed_.begin(), unflushed_.end(), &peer) == unflushed_.end()) {
+            unflushed_.push_back(&peer);
+        }
+    }
+
+    void forget(Peer& peer) noexcept { std::erase(unflushed_, &peer); }
+
+    /// While there are duties, timers fire and closed sockets are noticed even if no caller is waiting.
+    void add_duty() noexcept { ++duties_; }
+    void remove_duty() noexcept { --duties_; }
+
+    /// Ends the current wait() or sleep() of `waker`, or its next.
+    void signal(Waker& waker) {
+        waker.signalled_ = true;
+        if (waker.state_ == Waker::State::polling) {
+            poller_->interrupt();
+        } else {
+            rouse(waker);
+        }
+    }
+
+    /// Takes part in the I/O until `waker` is signalled or `deadline` passes.
+    void wait(Waker& waker, Instant deadline) {
+        do {
+            if (rising_ == 0 || unflushed_requests_ >= batch_size) flush();
+            if (waker.signalled_) break;
+            if (poller_ && !polling_ && rising_ == 0) {
+                poll(waker, deadline);
+            } else {
+                follow(waker, deadline);
+            }
+        } while (!waker.signalled_ && Clock::now() < deadline);
+        waker.signalled_ = false;
+    }
+
+    /// The same, for a thread that expects nothing from a socket.
+    void sleep(Waker& waker, Instant deadline) {
+        hand_off();
+        if (!waker.signalled_) park(waker, Waker::State::sleeping, deadline);
+        waker.signalled_ = false;
+    }
+
+    /// Handles whatever has arrived or is due, without waiting.
+    void catch_up() {
+        Waker waker;
+        if (poller_ && !polling_) poll(waker, Instant{});
+        schedule_.run(Clock::now());
+    }
+
+    void flush() {
+        unflushed_requests_ = 0;
+        while (!unflushed_.empty()) {
+            Peer& peer = *unflushed_.back();
+            unflushed_.pop_back();
+            peer.flush();
+        }
+    }
+
+    /// Makes sure that what this thread leaves behind gets done. A rising thread will see to it in its turn,
+    /// which is how threads that were woken together come to share one write.
+    void hand_off() {
+        if (rising_ == 0) flush();
+        if (polling_) {
+            if (schedule_.next() < polling_until_) poller_->interrupt();
+        } else if (rising_ == 0 && !followers_.empty()) {
+            rouse(*followers_.front());
+        } else if (rising_ == 0) {
+            set_alarm();
+        }
+    }
+
+private:
+    /// Requests worth a write of their own, so that the server works while more are gathered.
+    static constexpr std::size_t batch_size = 16;
+    /// How long a reply that nobody waits for may lie unread.
+    static constexpr Millis reply_patrol{5};
+    /// How long a closed socket may go unnoticed under a held lock.
+    static constexpr Millis socket_patrol{250};
+
+    void poll(Waker& waker, Instant deadline) {
+        polling_ = true;
+        polling_until_ = std::min(deadline, schedule_.next());
+        const Duration timeout = polling_until_ - Clock::now();
+        waker.state_ = Waker::State::polling;
+        unlock();
+        const bool looked = poller_->wait(timeout);
+        lock();
+        waker.state_ = Waker::State::running;
+        poller_->dispatch();
+        // After a pause, replies that arrived meanwhile must be read before their timeouts fire.
+        if (looked) schedule_.run(Clock::now());
+        polling_ = false;
+    }
+
+    void follow(Waker& waker, Instant deadline) {
+        if (polling_ && schedule_.next() < polling_until_) poller_->interrupt();
+        waker.place_ = followers_.insert(followers_.end(), &waker);
+        park(waker, Waker::State::following, deadline);
+    }
+
+    void park(Waker& waker, Waker::State state, Instant deadline) {
+        waker.state_ = state;
+        waker.futex_.store(0, std::memory_order_relaxed);
+        unlock();
+        sleep_on(waker.futex_, deadline);
+        lock();
+        if (waker.state_ == Waker::State::following) followers_.erase(waker.place_);
+        if (waker.state_ == Waker::State::rising) --rising_;
+        waker.state_ = Waker::State::running;
+    }
+
+    void rouse(Waker& waker) {
+        if (waker.state_ == Waker::State::following) {
+            followers_.erase(waker.place_);
+            waker.state_ = Waker::State::rising;
+            ++rising_;
+        } else if (waker.state_ == Waker::State::sleeping) {
+            waker.state_ = Waker::State::running;
+        } else {
+            return;
+        }
+        waker.futex_.store(1, std::memory_order_relaxed);
+        to_wake_.push_back(&waker.futex_);
+    }
+
+    void set_alarm() noexcept {
+        if (closing_ || !alarm_ || (unanswered_ == 0 && duties_ == 0)) return;
+        const Instant when =
+            std::min(schedule_.next(), Clock::now() + (unanswered_ > 0 ? reply_patrol : socket_patrol));
+        if (when >= alarm_at_) return;
+        alarm_at_ = when;
+        alarm_->set(when);
+    }
+
+    /// The background thread's visit. It yields the sockets to the first caller who wants them.
+    void look_in() {
+        const std::lock_guard guard{*this};
+        const auto deserted = [this] { return !closing_ && !polling_ && rising_ == 0 && followers_.empty(); };
+        Waker waker;
+        for (bool first = true; deserted() && (first || unanswered_ > 0); first = false) {
+            flush();
+            if (deserted()) poll(waker, unanswered_ > 0 ? never : Instant{});
+        }
+        alarm_at_ = never;
+        hand_off();
+    }
+
+    std::mutex mutex_;
+    Schedule schedule_;
+    std::optional<Poller> poller_;
+    bool polling_ = false;
+    Instant polling_until_{};
+    std::list<Waker*> followers_;
+    std::size_t rising_ = 0;  ///< Followers that have been woken and have not run yet.
+    std::vector<const Futex*> to_wake_;
+    std::vector<Peer*> unflushed_;
+    std::size_t unflushed_requests_ = 0;
+    std::size_t unanswered_ = 0;
+    std::size_t duties_ = 0;
+    bool closing_ = false;
+    Instant alarm_at_ = never;
+    std::optional<Alarm> alarm_;
+};
+
+/// Locks a reactor for a call that may leave it work to do.
+class Visit {
+public:
+    explicit Visit(Reactor& reactor) : reactor_{reactor} { reactor_.lock(); }
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+
+    ~Visit() {
+        reactor_.hand_off();
+        reactor_.unlock();
+    }
+
+private:
+    Reactor& reactor_;
+};
+
+}  // namespace redlock::detail

@@ -1,0 +1,86 @@
+// The Redis protocol: commands to bytes, and bytes to replies.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <redlock/detail/base/failure.hpp>
+#include <redlock/detail/base/limits.hpp>
+#include <redlock/detail/wire/reply.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace redlock::detail {
+
+/// A command. Every word is sent with its length, so any bytes are safe in it.
+using Words = std::vector<std::string_view>;
+
+inline void append_command(std::string& out, const Words& words) {
+    const auto append_header = [&out](char type, std::size_t size) {
+        std::array<char, 24> header{type};
+        char* end = std::to_chars(&header[1], &header[22], size).ptr;
+        *end++ = '\r';
+        *end++ = '\n';
+        out.append(header.data(), static_cast<std::size_t>(end - header.data()));
+    };
+    append_header('*', words.size());
+    for (const std::string_view word : words) {
+        append_header('$', word.size());
+        out.append(word).append("\r\n");
+    }
+}
+
+/// hiredis's parser, held to the limits on a reply's size.
+class ReplyParser {
+public:
+    ReplyParser() : reader_{::redisReaderCreate()} {
+        if (!reader_) throw std::bad_alloc{};
+        // hiredis allocates an array for whatever length the peer announces.
+        static const redisReplyObjectFunctions standard = *reader_->fn;
+        functions_ = standard;
+        functions_.createArray = [](const redisReadTask* task, auto elements) -> void* {
+            const bool fits = static_cast<std::size_t>(elements) <= max_reply_elements;
+            return fits ? standard.createArray(task, elements) : nullptr;
+        };
+        reader_->fn = &functions_;
+    }
+    ReplyParser(const ReplyParser&) = delete;
+    ReplyParser& operator=(const ReplyParser&) = delete;
+    ~ReplyParser() = default;
+
+    void feed(std::string_view bytes) {
+        ::redisReaderFeed(reader_.get(), bytes.data(), bytes.size());
+        unanswered_bytes_ += bytes.size();
+    }
+
+    /// The next whole reply, or null. Throws a Failure for bytes that are not a reply, or too long a one.
+    [[nodiscard]] Reply next() {
+        void* reply = nullptr;
+        const bool parsed = ::redisReaderGetReply(reader_.get(), &reply) == REDIS_OK;
+        if (reply != nullptr) unanswered_bytes_ = 0;
+        if (reader_->err == REDIS_ERR_OOM || unanswered_bytes_ > max_message_bytes) {
+            throw Failure{Errc::refused, Retry::is_futile,
+                          "a reply is too large: the limit is 64 MiB, and 4,194,304 elements"};
+        }
+        if (!parsed) {
+            throw Failure{Errc::unreachable, Retry::is_futile,
+                          concat({"it does not speak the Redis protocol (", std::data(reader_->errstr),
+                                  "); check the port, and whether it needs rediss://"})};
+        }
+        return Reply{static_cast<redisReply*>(reply)};
+    }
+
+private:
+    struct FreeReader {
+        void operator()(redisReader* reader) const noexcept { ::redisReaderFree(reader); }
+    };
+
+    redisReplyObjectFunctions functions_{};
+    std::unique_ptr<redisReader, FreeReader> reader_;
+    std::size_t unanswered_bytes_ = 0;
+};
+
+}  // namespace redlock::detail

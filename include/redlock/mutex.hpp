@@ -1,0 +1,56 @@
+// Mutex: one holder at a time, across processes and hosts. It is TimedLockable, so the standard guards work.
+//
+//     redlock::Mutex stock{redis, "lock:stock:42"};   // no I/O, no thread
+//     std::unique_lock guard{stock};                  // renewed for as long as it is held
+//
+// | Call                      | Not locked                 | Held by this thread  | Lost, not yet unlocked |
+// |---------------------------|----------------------------|----------------------|------------------------|
+// | lock()                    | waits in arrival order     | throws deadlock      | throws deadlock        |
+// | try_lock(), _for, _until  | false if another has it    | false                | false                  |
+// | unlock()                  | nothing                    | releases             | cleans up              |
+// | unlock_checked()          | lost                       | released, or unknown | lost                   |
+// | held()                    | false                      | true                 | false                  |
+// | lost()                    | a stopped token            | stopped on a loss    | a stopped token        |
+// | extend(ttl)               | false                      | true                 | false                  |
+// | fence()                   | throws lock_lost           | the fence            | the same, or throws    |
+// | command_if_held(command)  | throws lock_lost           | its reply            | throws lock_lost       |
+//
+// Waiting. `false` means only that someone else has the lock, or that the std::stop_token was stopped; an
+// outage throws Error, after outage_timeout or at the wait's deadline. "Deadlock" is a std::system_error with
+// std::errc::resource_deadlock_would_occur, for any lock() on a name that this thread holds through this
+// client. Inside std::scoped_lock, try_lock() may wait for up to 250 ms so that it cannot livelock.
+//
+// Holding. held() does no I/O. It turns false, and lost() is stopped, before the server can give the lock to
+// anyone else, and a loss is final. extend() makes the lease last at least `ttl` from now, though not past
+// max_hold.
+//
+// Writing safely. A holder can be paused between held() and a write. fence() is above the fence of every
+// earlier holder, for a store that rejects older ones. command_if_held({"DECRBY", key, "1"}) runs a command,
+// whose first argument is its only key, atomically with the check that the lock is held. It is never resent:
+// it throws outcome_unknown if its reply is lost, and an error reply is thrown too.
+//
+// Unlocking never throws, and takes at most command_timeout. Destroying a held Mutex unlocks it.
+//
+// Threads may share one Mutex, or have one each with the same name. The object is its holder's until that
+// unlocks, even after a loss. It can be moved while no other thread is using it.
+#pragma once
+
+#include <chrono>
+#include <redlock/detail/basic_mutex.hpp>
+#include <string_view>
+
+namespace redlock {
+
+/// Made from (client or quorum, name, Options = {}) or from (redisContext*, name, ttl). The name is any
+/// bytes, and is exactly the Redis key.
+template <class Backend = Client>
+class Mutex : public detail::NamedMutex<Backend> {
+public:
+    using detail::NamedMutex<Backend>::NamedMutex;
+};
+
+template <detail::ClientOrQuorum Backend>
+Mutex(const Backend&, std::string_view, const Options& = {}) -> Mutex<Backend>;
+Mutex(redisContext*, std::string_view, std::chrono::milliseconds)->Mutex<Connection>;
+
+}  // namespace redlock

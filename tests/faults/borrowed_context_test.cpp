@@ -1,0 +1,85 @@
+// A borrowed context that is in use or broken must never yield a grant.
+#include <poll.h>
+#include <sys/socket.h>
+#include <csignal>
+
+#include "faults/fixtures.hpp"
+
+namespace faults {
+namespace {
+
+struct BorrowedContext : testing::Test {
+    Server server;
+    std::unique_ptr<redisContext, void (*)(redisContext*)> context{::redisConnect("127.0.0.1", server.port()),
+                                                                   ::redisFree};
+    Mutex<Connection> mutex{context.get(), stock, lasting.ttl};
+
+    void append(std::string_view line) const {
+        ::redisAppendFormattedCommand(context.get(), line.data(), line.size());
+    }
+
+    [[nodiscard]] std::string next_reply() const {
+        void* raw = nullptr;
+        ::redisGetReply(context.get(), &raw);
+        const Reply reply{static_cast<redisReply*>(raw)};
+        return reply && reply->str != nullptr ? reply->str : "";
+    }
+};
+
+TEST_F(BorrowedContext, AnUnsentCommandKeepsItsReply) {
+    append("SET mine 1\r\n");
+    EXPECT_TRUE(fails(Errc::refused, {"pending reply"}, trying(mutex)));
+    EXPECT_EQ(next_reply(), "OK");
+    EXPECT_FALSE(has_key(server));
+    EXPECT_TRUE(mutex.try_lock());
+}
+
+TEST_F(BorrowedContext, AnUnreadOkIsNotTakenForAGrant) {
+    server.require({"SET", stock, "somebody"});
+    append("SET mine 1\r\n");
+    int done = 0;
+    ::redisBufferWrite(context.get(), &done);
+    pollfd reply{context->fd, POLLIN, 0};
+    ASSERT_EQ(::poll(&reply, 1, static_cast<int>(patience.count())), 1);
+    EXPECT_TRUE(fails(Errc::refused, {"pending reply"}, trying(mutex)));
+    EXPECT_FALSE(mutex.held());
+    EXPECT_EQ(next_reply(), "OK");
+}
+
+TEST_F(BorrowedContext, AnOpenMultiIsAnErrorAndItsExecLeavesNoKey) {
+    append("MULTI\r\n");
+    ASSERT_EQ(next_reply(), "OK");
+    EXPECT_TRUE(fails(Errc::refused, {"MULTI"}, trying(mutex)));
+    EXPECT_FALSE(mutex.held());
+    append("EXEC\r\n");
+    std::ignore = next_reply();
+    EXPECT_FALSE(has_key(server));
+}
+
+TEST_F(BorrowedContext, ADeadServerIsAnErrorAndUnlockingReturns) {
+    mutex.lock();
+    server.kill();
+    EXPECT_EQ(mutex.unlock_checked(), Release::unknown);
+    EXPECT_TRUE(fails(Errc::unreachable, {stock, "reconnect"}, [&] { mutex.lock(); }));
+    server.restart();
+    ASSERT_EQ(::redisReconnect(context.get()), REDIS_OK);
+    EXPECT_TRUE(mutex.try_lock());
+}
+
+TEST_F(BorrowedContext, AClosedSocketRaisesNoSigpipe) {
+    const auto before = std::signal(SIGPIPE, SIG_DFL);
+    ::shutdown(context->fd, SHUT_WR);
+    EXPECT_TRUE(fails(Errc::unreachable, {stock}, trying(mutex)));
+    std::signal(SIGPIPE, before);
+}
+
+TEST_F(BorrowedContext, AFrozenServerIsAnErrorAfterTheContextsTimeout) {
+    ::redisSetTimeout(context.get(), {0, 200'000});
+    server.freeze();
+    const Stopwatch wait;
+    EXPECT_TRUE(fails(Errc::unreachable, {stock}, [&] { mutex.lock(); }));
+    EXPECT_LT(wait.elapsed(), soon);
+}
+
+}  // namespace
+}  // namespace faults

@@ -1,0 +1,87 @@
+// Long waits, slow replies and a wall clock that jumps must not falsify a lease.
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <atomic>
+#include <ctime>
+
+#include "faults/fixtures.hpp"
+
+namespace faults {
+namespace {
+
+std::atomic<std::time_t> wall_clock_step = 0;
+
+struct Time : Proxied {
+    ~Time() override { wall_clock_step = 0; }
+};
+
+TEST_F(Time, ALeaseWonAfterThreeTtlsIsValidAndEndsBeforeItsKey) {
+    constexpr auto ttl = 1s;
+    server.require({"SET", stock, "somebody", "PX", "3000"});
+    Mutex mutex{client, stock, {.ttl = ttl, .auto_renew = false}};
+    ASSERT_TRUE(mutex.try_lock_for(patience));
+    EXPECT_TRUE(mutex.held());
+    const std::chrono::milliseconds left{server.require({"PTTL", stock}).integer};
+    ASSERT_TRUE(left > 0ms && left <= ttl);
+    std::this_thread::sleep_for(left);
+    EXPECT_FALSE(mutex.held());
+}
+
+TEST_F(Time, ALeaseHandedOverAfterThreeTtlsIsKept) {
+    Mutex holder{direct, stock, lasting};
+    holder.lock();
+    const std::jthread waiter{[&] {
+        Mutex mutex{client, stock, brief};
+        ASSERT_TRUE(mutex.try_lock_for(patience));
+        EXPECT_TRUE(stays([&] { return mutex.held() && has_key(server); }, brief.ttl));
+        EXPECT_EQ(mutex.unlock_checked(), Release::released);
+    }};
+    std::this_thread::sleep_for(3 * brief.ttl);
+    holder.unlock();
+}
+
+TEST_F(Time, ALeaseCountsFromItsRequest) {
+    Mutex mutex{Client{proxy.url()}, stock, {.ttl = 2s, .auto_renew = false}};
+    proxy.delay(300ms);
+    mutex.lock();
+    ASSERT_TRUE(mutex.held());
+    proxy.heal();
+    await("the key to expire", [&] { return !has_key(server); });
+    EXPECT_FALSE(mutex.held());
+}
+
+TEST_F(Time, AGrantThatArrivesAfterItsLeaseIsNoSuccess) {
+    Mutex mutex{client, stock, {.ttl = 50ms}};
+    proxy.delay(50ms);
+    EXPECT_TRUE(fails(Errc::unreachable, {stock}, trying(mutex, 500ms)));
+    EXPECT_FALSE(mutex.held());
+}
+
+TEST_F(Time, SteppingTheWallClockAffectsNeitherLeasesNorWaits) {
+    Mutex holder{direct, stock, brief};
+    holder.lock();
+    Mutex waiter{client, stock};
+    for (const std::time_t step : {3600, -3600}) {
+        const Stopwatch wait;
+        const auto before = std::chrono::system_clock::now();
+        const std::jthread stepper{[step] {
+            std::this_thread::sleep_for(200ms);
+            wall_clock_step += step;
+        }};
+        EXPECT_FALSE(waiter.try_lock_for(1200ms));
+        EXPECT_GE(wait.elapsed(), 1200ms);
+        EXPECT_LT(wait.elapsed(), soon);
+        EXPECT_GT(std::chrono::abs(std::chrono::system_clock::now() - before), 30min);
+    }
+    EXPECT_EQ(holder.unlock_checked(), Release::released);
+}
+
+}  // namespace
+}  // namespace faults
+
+// Stands in for the C library's, so that a test can step the wall clock of this process alone.
+extern "C" int clock_gettime(clockid_t clock_id, timespec* tp) noexcept {
+    const long status = ::syscall(SYS_clock_gettime, clock_id, tp);
+    if (status == 0 && clock_id == CLOCK_REALTIME) tp->tv_sec += faults::wall_clock_step;
+    return static_cast<int>(status);
+}

@@ -1,0 +1,48 @@
+// Running servers, and how to reach them.
+#pragma once
+
+#include <memory>
+#include <ostream>
+#include <redlock/options.hpp>
+#include <string>
+#include <vector>
+
+#include "contract/any_lock.hpp"
+#include "support/server.hpp"
+
+namespace contract {
+
+enum class Via { client, borrowed_context, quorum };
+
+struct Deployment {
+    std::shared_ptr<void> servers{};
+    std::vector<support::Server*> masters{};
+    Words urls{};
+    Via via = Via::client;
+    redlock::Tls tls{};
+
+    /// Stands for another process: it shares nothing with any other Site.
+    [[nodiscard]] std::shared_ptr<Site> connect(redlock::ClientOptions options = {}) const;
+    /// The replies of the masters that serve the command's key.
+    std::vector<support::Value> ask(const Words& command) const;
+    /// The key's PTTL. Of a quorum's, the one that a majority reaches.
+    [[nodiscard]] Millis time_left(const std::string& key) const;
+    [[nodiscard]] Words keys() const;
+    /// Whether the server's queue for `name` comes to have this length.
+    [[nodiscard]] bool has_waiters(const std::string& name, int count) const;
+};
+
+/// An entry of the table of deployments.
+struct Recipe {
+    Deployment (*start)(support::Transport){};
+    support::Transport transport = support::Transport::plain;
+
+    /// Starts the servers at the first call in this process.
+    [[nodiscard]] const Deployment& deployment() const;
+
+    friend std::ostream& operator<<(std::ostream& out, const Recipe& recipe) {
+        return out << (recipe.transport == support::Transport::tls ? "TLS" : "plain");
+    }
+};
+
+}  // namespace contract

@@ -1,0 +1,147 @@
+// on_event, callbacks on lost(), and the line on stderr.
+#include <algorithm>
+#include <stdexcept>
+
+#include "contract/one_server.hpp"
+
+namespace contract {
+
+using Kind = redlock::Event::Kind;
+
+class Events : public OneServer {
+protected:
+    /// A client whose handler records each event, and then calls `also`.
+    [[nodiscard]] redlock::Client listen(const std::function<void(const redlock::Event&)>& also = {}) {
+        return redlock::Client{server.url(), {.on_event = [this, also](const redlock::Event& event) {
+                                   record(event);
+                                   if (also) also(event);
+                               }}};
+    }
+
+    [[nodiscard]] std::vector<redlock::Event> heard(Kind kind) {
+        const std::lock_guard guard{mutex_};
+        std::vector<redlock::Event> events = events_;
+        std::erase_if(events, [kind](const redlock::Event& event) { return event.kind != kind; });
+        return events;
+    }
+
+    /// Locks "lock:job", and loses it.
+    void lose_a_lock(const redlock::Client& client) const {
+        redlock::Mutex mutex{client, "lock:job", lasting};
+        mutex.lock();
+        server.require({"DEL", "lock:job"});
+        EXPECT_EQ(mutex.unlock_checked(), redlock::Release::lost);
+    }
+
+    /// While a callback of `client` is stuck, one lock is renewed and another's loss is signalled.
+    void expect_business_as_usual(const redlock::Client& client) const {
+        redlock::Mutex kept{client, "lock:kept", brief};
+        redlock::Mutex deleted{client, "lock:deleted", brief};
+        const std::scoped_lock both{kept, deleted};
+        const std::stop_token lost = deleted.lost();
+        server.require({"DEL", "lock:deleted"});
+        EXPECT_TRUE(happens_soon([&] { return lost.stop_requested(); }));
+        EXPECT_FALSE(redlock::Mutex(redis, "lock:kept").try_lock_for(brief.ttl * 3 / 2));
+        EXPECT_TRUE(kept.held());
+    }
+
+private:
+    void record(const redlock::Event& event) {
+        const std::lock_guard guard{mutex_};
+        events_.push_back(event);
+    }
+
+    std::mutex mutex_;
+    std::vector<redlock::Event> events_;
+};
+
+TEST_F(Events, AnAcquisitionComesWithItsWaitAndAReleaseWithItsHoldTime) {
+    redlock::Mutex mutex{listen(), "lock:job", lasting};
+    server.require({"SET", "lock:job", "a rival's token"});
+    EXPECT_FALSE(mutex.try_lock());
+    std::future<bool> rival = in_thread([&] {
+        const bool waited = happens_soon([&] { return redis.inspect("lock:job").waiters == 1; });
+        std::this_thread::sleep_for(100ms);
+        return server.require({"DEL", "lock:job"}).integer == 1 && waited;
+    });
+    const Clock::time_point start = Clock::now();
+    mutex.lock();
+    const std::vector<redlock::Event> acquired = heard(Kind::acquired);
+    std::this_thread::sleep_for(50ms);
+    mutex.unlock();
+    const std::vector<redlock::Event> released = heard(Kind::released);
+    EXPECT_TRUE(rival.get());
+    ASSERT_EQ(acquired.size(), 1U);
+    ASSERT_EQ(released.size(), 1U);
+    for (const redlock::Event& event : {acquired[0], released[0]}) {
+        EXPECT_EQ(event.name, "lock:job");
+        EXPECT_EQ(event.server, server.address());
+    }
+    EXPECT_GE(acquired[0].duration, 100ms);
+    EXPECT_GE(released[0].duration, 50ms);
+    EXPECT_LE(acquired[0].duration + released[0].duration, Clock::now() - start + 20ms);
+    EXPECT_TRUE(heard(Kind::lost).empty());
+}
+
+TEST_F(Events, ALossIsOneLineOnStderrUnlessAHandlerHearsIt) {
+    testing::internal::CaptureStderr();
+    EXPECT_TRUE(std::unique_lock(*std::make_unique<redlock::Mutex<>>(connect(), "lock:fine")).owns_lock());
+    lose_a_lock(listen());
+    EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+    const std::vector<redlock::Event> losses = heard(Kind::lost);
+    ASSERT_EQ(losses.size(), 1U);
+    EXPECT_EQ(losses[0].name, "lock:job");
+    EXPECT_NE(losses[0].detail, "");
+
+    testing::internal::CaptureStderr();
+    lose_a_lock(connect());
+    const std::string output = testing::internal::GetCapturedStderr();
+    EXPECT_EQ(std::count(output.begin(), output.end(), '\n'), 1) << output;
+    EXPECT_NE(output.find("lock:job"), std::string::npos) << output;
+    EXPECT_NE(output.find(server.address()), std::string::npos) << output;
+}
+
+TEST_F(Events, WhatAHandlerThrowsIsDropped) {
+    lose_a_lock(listen([](const redlock::Event&) { throw std::runtime_error{"the log is full"}; }));
+    EXPECT_EQ(heard(Kind::acquired).size(), 1U);
+    EXPECT_EQ(heard(Kind::lost).size(), 1U);
+}
+
+TEST_F(Events, AHandlerMayUseTheClient) {
+    std::atomic<int> inspections = 0;
+    std::atomic<const redlock::Client*> itself = nullptr;
+    const redlock::Client client = listen([&](const redlock::Event& event) {
+        inspections += itself.load()->inspect(event.name).name == "lock:job" ? 1 : 0;
+    });
+    itself = &client;
+    lose_a_lock(client);
+    EXPECT_TRUE(happens_soon([&] { return inspections == 3; }));
+}
+
+TEST_F(Events, AStuckHandlerDelaysNoRenewalAndNoLossSignal) {
+    std::atomic<int> arrived = 0;
+    const redlock::Client client = listen([&](const redlock::Event& event) {
+        if (event.kind == Kind::lost && event.name == "lock:job") meet(arrived, 2);
+    });
+    lose_a_lock(client);
+    EXPECT_TRUE(happens_soon([&] { return arrived == 1; }));
+    expect_business_as_usual(client);
+    ++arrived;
+}
+
+TEST_F(Events, AStuckLossCallbackDelaysNoRenewalAndNoOtherLossSignal) {
+    std::atomic<int> arrived = 0;
+    const redlock::Client client = listen();
+    redlock::Mutex mutex{client, "lock:job", brief};
+    const std::lock_guard guard{mutex};
+    const std::stop_callback stuck{mutex.lost(), [&] {
+                                       EXPECT_FALSE(mutex.held());
+                                       meet(arrived, 2);
+                                   }};
+    server.require({"DEL", "lock:job"});
+    EXPECT_TRUE(happens_soon([&] { return arrived == 1; }));
+    expect_business_as_usual(client);
+    ++arrived;
+}
+
+}  // namespace contract

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <redlock/redlock.hpp>
+#include <string>
+
+#include "contract/tools.hpp"
+#include "support/server.hpp"
+
+namespace contract {
+
+/// For what does not depend on the deployment: a server and a client for each test.
+class OneServer : public testing::Test {
+protected:
+    [[nodiscard]] redlock::Client connect() const { return redlock::Client{server.url()}; }
+    [[nodiscard]] std::string value_of(const std::string& key) const {
+        return server.require({"GET", key}).text;
+    }
+
+    support::Server server;
+    redlock::Client redis = connect();
+};
+
+}  // namespace contract

@@ -1,0 +1,110 @@
+// Threads, processes and errors, as the tests of this directory use them.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <future>
+#include <mutex>
+#include <redlock/error.hpp>
+#include <string>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "contract/any_lock.hpp"
+#include "support/child.hpp"
+
+namespace contract {
+
+/// Nothing expires during a test, so what happens `soon` is not the work of the TTL.
+inline constexpr redlock::Options lasting{.ttl = 60s};
+inline constexpr Millis soon = 10s;
+/// The shortest lease that is sure to be renewed in time on a busy machine.
+inline constexpr redlock::Options brief{.ttl = 1s};
+
+inline const std::error_code deadlock = std::make_error_code(std::errc::resource_deadlock_would_occur);
+
+[[nodiscard]] inline bool happens_soon(const std::function<bool()>& condition) {
+    return support::eventually(condition, soon);
+}
+
+/// The code of the std::system_error that `action` throws, if it does.
+[[nodiscard]] inline std::error_code error_of(const std::function<void()>& action) {
+    try {
+        action();
+    } catch (const std::system_error& error) {
+        return error.code();
+    }
+    return {};
+}
+
+[[nodiscard]] inline std::future<bool> in_thread(std::function<bool()> work) {
+    return std::async(std::launch::async, std::move(work));
+}
+
+/// Whether it got the lock within `soon`.
+inline bool lock_and_unlock(
+    AnyLock& lock, const std::function<void()>& meanwhile = [] {}) {
+    if (!lock.try_lock_for(soon)) return false;
+    meanwhile();
+    lock.unlock();
+    return true;
+}
+
+/// Runs `work` with each index below `count`, all at once.
+inline void in_threads(int count, const std::function<void(int)>& work) {
+    std::vector<std::future<bool>> threads;
+    for (int index = 0; index < count; ++index) {
+        threads.push_back(in_thread([&work, index] {
+            work(index);
+            return true;
+        }));
+    }
+    for (std::future<bool>& thread : threads) thread.get();
+}
+
+/// The same in child processes. False if any throws or dies.
+[[nodiscard]] inline bool in_processes(int count, const std::function<void(int)>& work) {
+    std::vector<support::Process> children;
+    for (int index = 0; index < count; ++index) children.push_back(support::Child{[&] { work(index); }});
+    bool all_well = true;
+    for (support::Process& child : children) all_well = child.wait() == 0 && all_well;
+    return all_well;
+}
+
+/// Returns once `expected` callers, in any processes that share `arrived`, have come.
+inline void meet(std::atomic<int>& arrived, int expected) {
+    ++arrived;
+    support::await("the other workers", [&] { return arrived >= expected; });
+}
+
+/// Loses updates unless its callers exclude each other.
+struct RacyCounter {
+    std::atomic<int> value;
+
+    void add_one() {
+        const int before = value;
+        std::this_thread::sleep_for(200us);
+        value = before + 1;
+    }
+};
+
+/// The order in which threads got somewhere.
+class Sequence {
+public:
+    void add(int index) {
+        const std::lock_guard guard{mutex_};
+        seen_ += std::to_string(index);
+    }
+
+    [[nodiscard]] std::string seen() const {
+        const std::lock_guard guard{mutex_};
+        return seen_;
+    }
+
+private:
+    mutable std::mutex mutex_;
+    std::string seen_;
+};
+
+}  // namespace contract

@@ -1,0 +1,129 @@
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+#include <redlock/detail/route/cluster_facts.hpp>
+#include <redlock/detail/route/greeting.hpp>
+#include <redlock/detail/route/sentinel_facts.hpp>
+#include <redlock/detail/wire/resp.hpp>
+
+namespace {
+
+using namespace std::chrono_literals;
+using redlock::Errc;
+using redlock::detail::Address;
+using redlock::detail::ReplyView;
+using redlock::detail::SentinelReport;
+
+redlock::Reply parse(const std::string& bytes) {
+    redlock::detail::ReplyParser parser;
+    parser.feed(bytes);
+    return parser.next();
+}
+
+/// An array of strings is written as a command is.
+std::string array(const redlock::detail::Words& words) {
+    std::string bytes;
+    redlock::detail::append_command(bytes, words);
+    return bytes;
+}
+
+TEST(Replies, AnyBytesSurviveTheProtocol) {
+    const std::string word{"a\r\n\0%s$-1", 9};
+    const redlock::Reply reply = parse(array({word, ""}));
+    EXPECT_EQ(ReplyView{reply}[0].text(), word);
+    EXPECT_EQ(ReplyView{reply}.size(), 2U);
+    EXPECT_EQ(ReplyView{reply}[7][0].number(), 0);
+}
+
+TEST(Replies, WhatIsNoReplyOrTooLongIsRefused) {
+    EXPECT_THROW(parse("HTTP/1.1 400 Bad Request\r\n"), redlock::detail::Failure);
+    EXPECT_THROW(parse("*2000000000\r\n"), redlock::detail::Failure);
+}
+
+TEST(Replies, ErrorsAreToldApartInEveryVersionsWording) {
+    struct Case {
+        std::string error;
+        Errc code;
+        bool transient;
+    };
+    const std::vector<Case> cases{
+        {"LOADING Redis is loading the dataset in memory", Errc::unreachable, true},
+        {"READONLY You can't write against a read only replica.", Errc::unsafe_server, true},
+        {"ERR Error running script (call to f_1): @user_script:1: -READONLY You can't", Errc::unsafe_server,
+         true},
+        {"NOPERM this user has no permissions to run the 'set' command", Errc::denied, false},
+        {"ERR The user executing the script can't run this command", Errc::denied, false},
+        {"ERR ACL failure in script: User ann has no permissions", Errc::denied, false},
+        {"OOM command not allowed when used memory > 'maxmemory'.", Errc::refused, false},
+        {"BUSYKEY Target key name already exists.", Errc::refused, false},
+    };
+    for (const Case& each : cases) {
+        const redlock::detail::Failure failure = redlock::detail::failure_of(each.error);
+        EXPECT_EQ(failure.code(), each.code) << each.error;
+        EXPECT_EQ(failure.transient(), each.transient) << each.error;
+    }
+}
+
+TEST(Replies, UptimeIsNeverOverstated) {
+    using redlock::detail::least_uptime;
+    EXPECT_EQ(least_uptime("#\r\nserver_time_usec:5250000\r\nuptime_in_seconds:3\r\n"), 2250ms);
+    EXPECT_EQ(least_uptime("#\r\nserver_time_usec:5250000\r\nuptime_in_seconds:0\r\n"), 0ms);
+    EXPECT_EQ(least_uptime(""), 0ms);
+}
+
+TEST(Replies, RedirectionsNameAnAddress) {
+    using redlock::detail::redirect_target;
+    const Address asked{"seed", 1};
+    EXPECT_EQ(redirect_target("MOVED 12 db:7000", asked), (Address{"db", 7000}));
+    EXPECT_EQ(redirect_target("ASK 12 ::1:7000", asked), (Address{"::1", 7000}));
+    EXPECT_EQ(redirect_target("MOVED 12 :7000", asked), (Address{"seed", 7000}));
+    EXPECT_FALSE(redirect_target("MOVED 12 ?:7000", asked));
+}
+
+TEST(Replies, AClusterReplicaCountsUntilAMajorityHasFailedIt) {
+    EXPECT_EQ(redlock::detail::promotable_replicas("r1 h:1@2 slave me 0 0 1 connected\n"
+                                                   "r2 h:1@2 slave,fail? me 0 0 1 connected\n"
+                                                   "r3 h:1@2 slave,fail me 0 0 1 disconnected\n"
+                                                   "me h:1@2 myself,master - 0 0 1 connected 0-99\n"
+                                                   "r4 h:1@2 slave other 0 0 1 connected\n"),
+              2);
+}
+
+/// A sentinel's report on the master m:1, which has a healthy replica and a dead one.
+SentinelReport report_of(std::string_view flags, std::string_view named, const std::string& quorum) {
+    const auto replica = [](std::string_view host, std::string_view state) {
+        return array({"ip", host, "port", "1", "flags", state, "master-link-status", "ok"});
+    };
+    const redlock::Reply master = parse(array({"ip", "m", "port", "1", "flags", flags, "config-epoch", "4"}));
+    const redlock::Reply address = parse(array({named, "1"}));
+    const redlock::Reply replicas =
+        parse("*2\r\n" + replica("healthy", "slave") + replica("dead", "s_down,slave"));
+    const redlock::Reply vote = parse(quorum + "\r\n");
+    return redlock::detail::read_report(ReplyView{master}, ReplyView{address}, ReplyView{replicas},
+                                        ReplyView{vote})
+        .value();
+}
+
+int replicas_needed(const std::vector<SentinelReport>& reports) {
+    return redlock::detail::choose_master(reports).replicas;
+}
+
+TEST(Replies, OnlyASettledSentinelCanWriteAReplicaOff) {
+    EXPECT_EQ(replicas_needed({report_of("master", "m", "+OK")}), 1);
+    EXPECT_EQ(replicas_needed({report_of("master", "m", "-NOQUORUM 1 usable")}), 2);
+    EXPECT_EQ(replicas_needed({report_of("s_down,master", "m", "+OK")}), 2);
+    EXPECT_EQ(replicas_needed({report_of("master,failover_in_progress", "m", "+OK")}), 2);
+    EXPECT_EQ(replicas_needed({report_of("master,failover_in_progress", "healthy", "+OK")}), 0);
+    EXPECT_EQ(replicas_needed({report_of("master", "m", "-NOQUORUM"), report_of("master", "m", "+OK")}), 1);
+}
+
+TEST(Replies, TheNewestSentinelConfigurationWins) {
+    const std::vector<SentinelReport> reports{{.master = {"old", 1}, .epoch = 1},
+                                              {.master = {"new", 1}, .epoch = 2},
+                                              {.master = {"old", 1}, .epoch = 1}};
+    EXPECT_EQ(redlock::detail::choose_master(reports).master.host, "new");
+}
+
+}  // namespace

@@ -1,0 +1,133 @@
+#include "chaos/round.hpp"
+
+#include <algorithm>
+#include <thread>
+
+namespace chaos {
+
+Round::Round(Stage& stage, const Plan& plan, Counts& counts)
+    : stage_{stage},
+      plan_{plan},
+      counts_{counts},
+      crew_{stage.destination(), plan.flaw, plan.longest_hold, dice_.seed(), findings_} {}
+
+void Round::suffer(std::chrono::milliseconds duration) {
+    const Time end = Clock::now() + duration;
+    std::vector<Fault> deck = stage_.faults();
+    for (const Fault& fault : worker_faults()) deck.insert(deck.end(), 2, fault);
+    expect_everything_to_resume();
+    for (std::size_t dealt = 0; findings_.empty() && (dealt < deck.size() || Clock::now() < end); ++dealt) {
+        if (dealt % deck.size() == 0) std::ranges::shuffle(deck, dice_.engine());
+        strike(deck[dealt % deck.size()]);
+        expect_progress();
+        std::this_thread::sleep_for(dice_.up_to(2 * ttl));
+    }
+}
+
+Findings Round::conclude() {
+    expect_everything_to_resume();
+    crew_.dismiss(plan_.patience);
+    expect_keys_to_expire();
+    audit();
+    count_holds();
+    return findings_;
+}
+
+void Round::strike(const Fault& fault) {
+    if (dice_.one_in(3)) {
+        crew_.ledger().linger = true;
+        std::this_thread::sleep_for(dice_.up_to(ttl / 2));
+    }
+    note(fault.name);
+    fault.strike(dice_, [this] {
+        const auto pause = [this] { std::this_thread::sleep_for(dice_.up_to(ttl * 3 / 2)); };
+        if (!dice_.one_in(3)) return pause();
+        const Fault second = worker_faults().at(dice_.below(2));
+        note(second.name);
+        second.strike(dice_, pause);
+    });
+    crew_.ledger().linger = false;
+}
+
+void Round::note(const std::string& fault) {
+    ++counts_["fault: " + fault];
+    history_ += std::to_string(Clock::now().time_since_epoch() / 1us) + " us: " + fault + '\n';
+}
+
+std::vector<Fault> Round::worker_faults() {
+    return {{"worker stopped",
+             [this](Dice& dice, const Meanwhile&) {
+                 support::Process& worker = crew_.worker(dice.below(worker_count));
+                 worker.stop();
+                 std::this_thread::sleep_for(ttl / 2 + dice.up_to(ttl));
+                 worker.resume();
+             }},
+            {"worker killed", [this](Dice& dice, const Meanwhile& meanwhile) {
+                 crew_.replace(dice.below(worker_count));
+                 meanwhile();
+             }}};
+}
+
+void Round::expect_progress() {
+    const Time healed = Clock::now();
+    const auto first_mutex_was_taken = [&] { return crew_.ledger().latest_by_name.front().load() > healed; };
+    if (!support::eventually(first_mutex_was_taken, plan_.patience)) {
+        findings_.emplace(Check::stalled, "locking did not resume after the last fault");
+    }
+}
+
+void Round::expect_everything_to_resume() {
+    const Time healed = Clock::now();
+    if (!support::eventually([&] { return crew_.idle_since(healed).empty(); }, plan_.patience)) {
+        findings_.emplace(Check::stalled, "with nothing broken, no hold for " + crew_.idle_since(healed));
+    }
+}
+
+void Round::expect_keys_to_expire() {
+    std::string left;
+    const auto only_journals_are_left = [&] {
+        left.clear();
+        for (const support::Server* server : stage_.servers()) {
+            for (const support::Value& key : server->require({"KEYS", "*"}).elements) {
+                if (!key.text.ends_with(":journal")) left += ' ' + key.text;
+            }
+        }
+        return left.empty();
+    };
+    if (!support::eventually(only_journals_are_left, plan_.patience)) {
+        findings_.emplace(Check::key_stayed, "keys did not expire:" + left);
+    }
+}
+
+void Round::audit() {
+    const std::span<const Hold> holds = crew_.ledger().holds();
+    audit_overlaps(holds, stage_.wipes(), findings_);
+    audit_fences(holds, findings_);
+    for (std::size_t name = 0; name < mutex_count; ++name) {
+        const support::Value entries =
+            stage_.master_of(name).require({"LRANGE", journal_key(name), "0", "-1"});
+        std::vector<std::size_t> journal;
+        for (const support::Value& entry : entries.elements) journal.push_back(std::stoul(entry.text));
+        audit_journal(holds, name, journal, stage_.wipes(), findings_);
+    }
+}
+
+void Round::count_holds() {
+    const Ledger& ledger = crew_.ledger();
+    const auto count = [&](const std::string& what, auto matches) {
+        counts_[what] += static_cast<std::size_t>(std::ranges::count_if(ledger.holds(), matches));
+    };
+    count("acquisitions", &Hold::valid);
+    for (std::size_t move = 0; move < move_names.size(); ++move) {
+        count(std::string{"acquisitions: "} + move_names.at(move),
+              [move](const Hold& hold) { return hold.valid() && hold.move == static_cast<Move>(move); });
+    }
+    count("fences", [](const Hold& hold) { return hold.fence != 0; });
+    count("guarded writes: done", [](const Hold& hold) { return hold.write == Write::done; });
+    count("guarded writes: refused", [](const Hold& hold) { return hold.write == Write::refused; });
+    count("guarded writes: unknown", [](const Hold& hold) { return hold.write == Write::unknown; });
+    counts_["leases lost"] += ledger.losses;
+    counts_["errors thrown"] += ledger.errors;
+}
+
+}  // namespace chaos

@@ -1,0 +1,66 @@
+// No lease can stop a holder that was paused from writing when it wakes. Two things can: a fence, for a store
+// outside Redis, and command_if_held(), for data in Redis.
+
+#include <chrono>
+#include <cstdint>
+#include <redlock/mutex.hpp>
+
+#include "example.hpp"
+
+using namespace std::chrono_literals;
+
+namespace {
+
+// In SQL: UPDATE documents SET text = $1, fence = $2 WHERE fence <= $2
+struct Document {
+    std::string text{};
+    std::uint64_t fence = 0;
+
+    bool write(const std::string& new_text, std::uint64_t writers_fence) {
+        if (writers_fence < fence) return false;
+        *this = {new_text, writers_fence};
+        return true;
+    }
+};
+
+bool write_to_redis(redlock::Mutex<>& mutex, const std::string& text) {
+    try {
+        mutex.command_if_held({"SET", example::key("document"), text, "EX", "60"});
+        return true;
+    } catch (const redlock::Error& error) {
+        if (error.code() != redlock::Errc::lock_lost) throw;
+        return false;
+    }
+}
+
+// Writes to both stores, and returns how many of them accepted.
+int write_both(const std::string& author, redlock::Mutex<>& mutex, std::uint64_t fence, Document& document) {
+    const bool stored = document.write(author, fence);
+    const bool in_redis = write_to_redis(mutex, author);
+    std::cout << author << " writes with fence " << fence << ": the store "
+              << (stored ? "accepts" : "rejects") << ", Redis " << (in_redis ? "accepts" : "rejects")
+              << ".\n";
+    return (stored ? 1 : 0) + (in_redis ? 1 : 0);
+}
+
+}  // namespace
+
+int main() {
+    const std::string name = example::key("lock");
+    Document document;
+
+    // A paused process renews nothing, so a fixed lease plays the part.
+    redlock::Mutex alice{redlock::Client{example::redis_url()}, name, {.ttl = 1s, .auto_renew = false}};
+    alice.lock();
+    const std::uint64_t alices_fence = alice.fence();
+    std::cout << "Alice has the lock, and is paused until after her lease has ended.\n";
+
+    redlock::Mutex bob{redlock::Client{example::redis_url()}, name};
+    bob.lock();
+    const int timely = write_both("Bob", bob, bob.fence(), document);
+    const int late = write_both("Alice", alice, alices_fence, document);
+
+    const redlock::Reply kept = bob.command_if_held({"GETDEL", example::key("document")});
+    const bool bobs_text_stands = document.text == "Bob" && std::string{kept->str, kept->len} == "Bob";
+    return timely == 2 && late == 0 && bobs_text_stands ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -2,38 +2,58 @@
 
 #include <gtest/gtest.h>
 
+#include <thread>
+
 #include "chaos/round.hpp"
 
 namespace chaos {
 namespace {
 
-/// Plays short rounds without faults until `check` fails, since a flaw needs the right interleaving to show.
-bool catches(Check check, Flaw flaw, std::chrono::microseconds longest_hold = 2ms) {
-    Plan plan{.longest_hold = longest_hold, .flaw = flaw, .patience = 3 * ttl};
+/// Plays ever longer rounds without faults until `check` fails with evidence that mentions `text`, since a
+/// flaw needs the right interleaving to show.
+bool catches(Flaw flaw, Check check, const std::string& text = "") {
+    Plan plan{.longest_hold = flaw == Flaw::outstays_lease ? 60ms : 3ms, .flaw = flaw, .patience = 0ms};
     return support::eventually([&] {
         const std::unique_ptr<Stage> stage = one_server(support::Transport::plain, support::Data::lost);
         Counts counts;
         ++plan.seed;
-        return Round{*stage, plan, counts}.conclude().contains(check);
+        plan.patience += 2 * ttl;
+        Round round{*stage, plan, counts};
+        std::this_thread::sleep_for(plan.patience / 4);
+        const Findings findings = round.conclude();
+        return findings.contains(check) && findings.at(check).find(text) != std::string::npos;
     });
 }
 
-TEST(BrokenLock, HolderOutstaysItsLease) {
-    EXPECT_TRUE(catches(Check::two_holders, Flaw::outstays_lease, 60ms));
-}
+TEST(BrokenLock, HolderOutstaysItsLease) { EXPECT_TRUE(catches(Flaw::outstays_lease, Check::two_holders)); }
+
 TEST(BrokenLock, ReadersIgnoreWriters) {
-    EXPECT_TRUE(catches(Check::reader_with_writer, Flaw::readers_lock_elsewhere));
+    EXPECT_TRUE(catches(Flaw::readers_lock_elsewhere, Check::reader_with_writer));
 }
-TEST(BrokenLock, OnePermitTooMany) { EXPECT_TRUE(catches(Check::too_many_permits, Flaw::extra_permit)); }
-TEST(BrokenLock, FenceIsStale) { EXPECT_TRUE(catches(Check::fence_fell, Flaw::stale_fence)); }
-TEST(BrokenLock, WriteIsDropped) { EXPECT_TRUE(catches(Check::write_lost, Flaw::drops_writes)); }
-TEST(BrokenLock, WriteIsResent) { EXPECT_TRUE(catches(Check::write_doubled, Flaw::repeats_writes)); }
-TEST(BrokenLock, WriteArrivesLate) { EXPECT_TRUE(catches(Check::write_late, Flaw::delays_writes)); }
-TEST(BrokenLock, RefusedWriteRuns) { EXPECT_TRUE(catches(Check::write_disowned, Flaw::denies_writes)); }
-TEST(BrokenLock, NobodyUnlocks) { EXPECT_TRUE(catches(Check::stalled, Flaw::never_unlocks)); }
-TEST(BrokenLock, NobodyIsNotified) { EXPECT_TRUE(catches(Check::stalled, Flaw::never_notifies)); }
-TEST(BrokenLock, KeyNeverExpires) { EXPECT_TRUE(catches(Check::key_stayed, Flaw::immortal_key)); }
-TEST(BrokenLock, WorkerCrashes) { EXPECT_TRUE(catches(Check::worker_failed, Flaw::crashes)); }
+
+TEST(BrokenLock, OnePermitTooMany) { EXPECT_TRUE(catches(Flaw::extra_permit, Check::too_many_permits)); }
+
+TEST(BrokenLock, NobodyUnlocks) { EXPECT_TRUE(catches(Flaw::never_unlocks, Check::stalled)); }
+
+TEST(BrokenLock, NobodyIsNotified) {
+    EXPECT_TRUE(catches(Flaw::never_notifies, Check::stalled, "ConditionVariable"));
+}
+
+TEST(BrokenLock, WorkerCrashes) { EXPECT_TRUE(catches(Flaw::crashes, Check::worker_failed, "status 1,")); }
+
+TEST(BrokenWrites, FenceIsStale) { EXPECT_TRUE(catches(Flaw::stale_fence, Check::fence_fell)); }
+
+TEST(BrokenWrites, Dropped) { EXPECT_TRUE(catches(Flaw::drops_writes, Check::write_lost)); }
+
+TEST(BrokenWrites, Resent) { EXPECT_TRUE(catches(Flaw::repeats_writes, Check::write_doubled)); }
+
+TEST(BrokenWrites, Late) { EXPECT_TRUE(catches(Flaw::delays_writes, Check::write_late)); }
+
+TEST(BrokenWrites, RunThoughRefused) { EXPECT_TRUE(catches(Flaw::denies_writes, Check::write_disowned)); }
+
+TEST(BrokenWrites, KeyNeverExpires) {
+    EXPECT_TRUE(catches(Flaw::immortal_key, Check::key_stayed, ":litter"));
+}
 
 /// Two exclusive holds on the first name, one after the other.
 class Audit : public testing::Test {

@@ -20,7 +20,7 @@ void Round::suffer(std::chrono::milliseconds duration) {
         if (dealt % deck.size() == 0) std::ranges::shuffle(deck, dice_.engine());
         strike(deck[dealt % deck.size()]);
         expect_progress();
-        std::this_thread::sleep_for(dice_.up_to(2 * ttl));
+        std::this_thread::sleep_for(dice_.up_to(ttl + duration / 30));  // A long run has calm spells too.
     }
 }
 

@@ -7,7 +7,7 @@ namespace chaos {
 
 struct Plan {
     std::uint64_t seed = 1;
-    std::chrono::microseconds longest_hold = 20ms;  ///< Outside faults. Shorter holds take more CPU.
+    std::chrono::microseconds longest_hold = 5ms;  ///< Outside faults. Shorter holds take more CPU.
     Flaw flaw = Flaw::none;
     std::chrono::milliseconds patience = support::patience;  ///< For locking to resume and keys to expire.
 };

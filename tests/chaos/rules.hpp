@@ -20,7 +20,7 @@ inline constexpr std::chrono::milliseconds ttl = 500ms;
 inline constexpr std::chrono::milliseconds command_timeout = 400ms;
 
 /// All the mutexes share the first three names, each of which is on another master of a Cluster.
-inline constexpr std::array names{"lock:a", "lock:b", "lock:c", "permits"};
+inline constexpr std::array names{"lock:b", "lock:c", "lock:d", "permits"};
 inline constexpr std::size_t mutex_count = 3;
 inline constexpr std::size_t semaphore_name = 3;
 inline constexpr std::size_t permits = 2;

@@ -20,7 +20,7 @@ public:
 
     void run() {
         while (!ledger_.finish) {
-            const auto move = static_cast<Move>(dice_.below(move_count(quorum)));
+            const Move move = rush_hour() ? Move::common : static_cast<Move>(dice_.below(move_count(quorum)));
             tolerate_outage(ledger_, [&] { make(move, dice_.below(mutex_count)); });
             if (ledger_.flaw == Flaw::crashes) std::_Exit(EXIT_FAILURE);
         }
@@ -36,6 +36,9 @@ private:
 
         [[nodiscard]] bool held() const { return first.held() && second.held(); }
     };
+
+    /// For part of each second all threads want the same mutex, so that leases pass from thread to thread.
+    [[nodiscard]] static bool rush_hour() { return Clock::now().time_since_epoch() % 1s < 200ms; }
 
     void make(Move move, std::size_t name) {
         const std::size_t other = (name + 1 + dice_.below(mutex_count - 1)) % mutex_count;
@@ -125,7 +128,7 @@ private:
         if (acquire(guard, options)) witness_.hold(mutex, Move::reader, {name});
     }
 
-    /// Takes several at times, or the limit would seldom be reached.
+    /// Takes several in a row, or the limit would seldom be reached.
     void take_permit() {
         const std::ptrdiff_t limit = permits + (ledger_.flaw == Flaw::extra_permit ? 1 : 0);
         const redlock::Semaphore semaphore{backend_, names.at(semaphore_name), limit, random_options()};

@@ -45,6 +45,12 @@ public:
         ledger_.latest_by_move.at(static_cast<std::size_t>(move)) = began;
         for (const std::size_t name : held_names) ledger_.latest_by_name.at(name) = began;
 
+        // Only short holds are passed between threads.
+        if (move == Move::common && !dice_.one_in(16)) {
+            std::this_thread::sleep_for(ledger_.longest_hold.load() / 16);
+            vouch(lock, hold);
+            return;
+        }
         tolerate_outage(ledger_, [&] { work(lock, id, *held_names.begin()); });
         stay(lock, hold);
         // Also after a loss, when it is for the library and the server to refuse.
@@ -84,7 +90,7 @@ private:
             }
         }
         if constexpr (requires { lock.command_if_held({"GET", "key"}); }) {
-            if (hold.write == Write::none && hold.exclusive() && dice_.one_in(6)) write(lock, id, name);
+            if (hold.write == Write::none && hold.exclusive() && dice_.one_in(3)) write(lock, id, name);
         }
         if constexpr (requires { lock.extend(ttl); }) {
             if (dice_.one_in(32)) static_cast<void>(lock.extend(ttl));

@@ -69,9 +69,10 @@ TEST_F(BrokenOrBusy, APortThatSpeaksHttpIsAnError) {
 TEST_F(BrokenOrBusy, AnOversizedReplyIsRefused) {
     const Impostor long_array{"*2000000000\r\n"};
     EXPECT_TRUE(fails(Errc::refused, {"too large"}, connecting(long_array.url())));
-    const Impostor long_string{"$500000000\r\n" + std::string(std::size_t{65} << 20U, 'x')};
-    EXPECT_TRUE(
-        fails(Errc::refused, {"too large"}, connecting(long_string.url(), {.connect_timeout = patience})));
+    std::string megabytes = "*1000\r\n";
+    for (int i = 0; i < 70; ++i) megabytes += "$1000000\r\n" + std::string(1'000'000, 'x') + "\r\n";
+    const Impostor flood{std::move(megabytes)};
+    EXPECT_TRUE(fails(Errc::refused, {"too large"}, connecting(flood.url(), {.connect_timeout = patience})));
 }
 
 TEST_F(BrokenOrBusy, BadArgumentsAreRefusedBeforeAnyRequest) {

@@ -54,6 +54,12 @@ bool replicates(const Server& replica, const Server& master) {
 }
 
 void await_replicas(const Server& master, int count) {
+    // FLUSHALL can crash Redis 6.2.6 while a replica synchronises.
+    for (int i = 0; i < count; ++i) {
+        await("a replica to be online", [&] {
+            return master.info("slave" + std::to_string(i)).find("state=online") != std::string::npos;
+        });
+    }
     await("the replicas of " + master.address(), [&] {
         master.require({"FLUSHALL"});
         return master.require({"WAIT", std::to_string(count), "50"}).integer >= count;

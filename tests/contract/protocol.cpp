@@ -67,6 +67,23 @@ TEST_F(Protocol, ConstructionHeldAndRecursionSendNothing) {
     EXPECT_EQ(monitor.take(), std::vector<Words>{});
 }
 
+TEST_F(Protocol, AWaiterDoesNotPollAndIsHandedTheKeyByTheRelease) {
+    redlock::Mutex mutex{redis, "lock:job", lasting};
+    redlock::Mutex rival{connect(), "lock:job", lasting};
+    mutex.lock();
+    std::future<bool> waiter = in_thread([&] { return rival.try_lock_for(soon); });
+    EXPECT_TRUE(happens_soon([&] { return redis.inspect("lock:job").waiters == 1; }));
+    const Clock::time_point start = Clock::now();
+    support::Monitor monitor{server};
+    std::this_thread::sleep_for(500ms);
+    const auto requests = std::ssize(monitor.take());
+    EXPECT_LE(requests, 2 + (Clock::now() - start) / 200ms);
+    mutex.unlock();
+    EXPECT_EQ(server.calls("del"), 0);
+    EXPECT_EQ(server.calls("publish"), 1);
+    EXPECT_TRUE(waiter.get());
+}
+
 TEST_F(Protocol, EveryLeaseHasALongNewRandomToken) {
     redlock::Mutex mutex{redis, "lock:job", lasting};
     std::set<std::string> tokens;

@@ -12,7 +12,8 @@ namespace {
 /// Plays ever longer rounds without faults until `check` fails with evidence that mentions `text`, since a
 /// flaw needs the right interleaving to show.
 bool catches(Flaw flaw, Check check, const std::string& text = "") {
-    Plan plan{.longest_hold = flaw == Flaw::outstays_lease ? 60ms : 3ms, .flaw = flaw, .patience = 0ms};
+    const bool needs_long_holds = flaw == Flaw::outstays_lease || flaw == Flaw::extra_permit;
+    Plan plan{.longest_hold = needs_long_holds ? 60ms : 3ms, .flaw = flaw, .patience = 0ms};
     return support::eventually([&] {
         const std::unique_ptr<Stage> stage = one_server(support::Transport::plain, support::Data::lost);
         Counts counts;

@@ -20,7 +20,7 @@ public:
 
     void run() {
         while (!ledger_.finish) {
-            const Move move = rush_hour() ? Move::common : static_cast<Move>(dice_.below(move_count(quorum)));
+            const Move move = next_move();
             tolerate_outage(ledger_, [&] { make(move, dice_.below(mutex_count)); });
             if (ledger_.flaw == Flaw::crashes) std::_Exit(EXIT_FAILURE);
         }
@@ -37,8 +37,14 @@ private:
         [[nodiscard]] bool held() const { return first.held() && second.held(); }
     };
 
-    /// For part of each second all threads want the same mutex, so that leases pass from thread to thread.
-    [[nodiscard]] static bool rush_hour() { return Clock::now().time_since_epoch() % 1s < 200ms; }
+    /// For parts of each second all threads want the same thing, so that leases pass from thread to thread
+    /// and the permits run out.
+    [[nodiscard]] Move next_move() {
+        const Clock::duration phase = Clock::now().time_since_epoch() % 1s;
+        if (phase < 200ms) return Move::common;
+        if (phase < 300ms && !quorum) return Move::permit;
+        return static_cast<Move>(dice_.below(move_count(quorum)));
+    }
 
     void make(Move move, std::size_t name) {
         const std::size_t other = (name + 1 + dice_.below(mutex_count - 1)) % mutex_count;
@@ -128,14 +134,11 @@ private:
         if (acquire(guard, options)) witness_.hold(mutex, Move::reader, {name});
     }
 
-    /// Takes several in a row, or the limit would seldom be reached.
     void take_permit() {
         const std::ptrdiff_t limit = permits + (ledger_.flaw == Flaw::extra_permit ? 1 : 0);
         const redlock::Semaphore semaphore{backend_, names.at(semaphore_name), limit, random_options()};
-        do {
-            std::optional<redlock::Permit> permit = semaphore.try_acquire_for(random_patience());
-            if (permit) witness_.hold(*permit, Move::permit, {semaphore_name});
-        } while (!dice_.one_in(4));
+        std::optional<redlock::Permit> permit = semaphore.try_acquire_for(random_patience());
+        if (permit) witness_.hold(*permit, Move::permit, {semaphore_name});
     }
 
     void wait_or_notify() {

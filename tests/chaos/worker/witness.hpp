@@ -61,6 +61,9 @@ public:
 private:
     [[nodiscard]] bool has(Flaw flaw) const { return ledger_.flaw == flaw; }
 
+    /// Always where there is a flaw, so that it shows soon.
+    [[nodiscard]] bool now_and_then(std::size_t odds) { return !has(Flaw::none) || dice_.one_in(odds); }
+
     template <class Lock>
     bool vouch(const Lock& lock, Hold& hold) {
         const Time before = Clock::now();
@@ -83,14 +86,14 @@ private:
     void work(Lock& lock, std::size_t id, [[maybe_unused]] std::size_t name) {
         [[maybe_unused]] Hold& hold = ledger_.all_holds.at(id);
         if constexpr (requires { lock.fence(); }) {
-            if (hold.fence == 0 && dice_.one_in(6)) {
+            if (hold.fence == 0 && now_and_then(6)) {
                 const std::uint64_t fence = lock.fence();
                 hold.fence = has(Flaw::stale_fence) ? std::exchange(previous_fence_, fence) : fence;
                 hold.fenced = Clock::now();
             }
         }
         if constexpr (requires { lock.command_if_held({"GET", "key"}); }) {
-            if (hold.write == Write::none && hold.exclusive() && dice_.one_in(3)) write(lock, id, name);
+            if (hold.write == Write::none && hold.exclusive() && now_and_then(3)) write(lock, id, name);
         }
         if constexpr (requires { lock.extend(ttl); }) {
             if (dice_.one_in(32)) static_cast<void>(lock.extend(ttl));

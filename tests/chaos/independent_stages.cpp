@@ -64,8 +64,9 @@ private:
         return {name, [this, spoil](Dice& dice, const Meanwhile& meanwhile) {
                     const std::size_t first = dice.below(proxies_.size());
                     const std::size_t count = 1 + dice.below(proxies_.size());
-                    for (std::size_t i = 0; i < count; ++i)
+                    for (std::size_t i = 0; i < count; ++i) {
                         spoil(proxies_[(first + i) % proxies_.size()], dice);
+                    }
                     meanwhile();
                     for (Proxy& proxy : proxies_) proxy.heal();
                 }};

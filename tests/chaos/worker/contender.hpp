@@ -65,10 +65,8 @@ private:
             case Move::reader:
                 return read(name);
             case Move::permit:
-                if constexpr (!quorum) take_permit();
-                return;
             case Move::woken:
-                if constexpr (!quorum) wait_or_notify();
+                if constexpr (!quorum) move == Move::permit ? take_permit() : wait_or_notify();
                 return;
         }
     }

@@ -32,7 +32,8 @@
 // Unlocking never throws, and takes at most command_timeout. Destroying a held Mutex unlocks it.
 //
 // Threads may share one Mutex, or have one each with the same name. The object is its holder's until that
-// unlocks, even after a loss. It can be moved while no other thread is using it.
+// unlocks, even after a loss. It can be moved while no other thread is using it, and is then good only for
+// destruction or assignment.
 #pragma once
 
 #include <chrono>

@@ -91,32 +91,50 @@ TEST(Replies, AClusterReplicaCountsUntilAMajorityHasFailedIt) {
               2);
 }
 
-/// A sentinel's report on the master m:1, which has a healthy replica and a dead one.
-SentinelReport report_of(std::string_view flags, std::string_view named, const std::string& quorum) {
-    const auto replica = [](std::string_view host, std::string_view state) {
-        return array({"ip", host, "port", "1", "flags", state, "master-link-status", "ok"});
-    };
-    const redlock::Reply master = parse(array({"ip", "m", "port", "1", "flags", flags, "config-epoch", "4"}));
-    const redlock::Reply address = parse(array({named, "1"}));
+/// What a sentinel sees of the master m:1, its one replica r:1, and the two other sentinels.
+struct Sight {
+    std::string_view master_flags = "master";
+    std::string_view named_master = "m";
+    std::string_view replica_silence = "0";
+    std::string_view replica_follows = "m";
+    std::string_view link_down_for{};
+    std::string_view peer_silence = "0";
+};
+
+SentinelReport report_of(const Sight& sight) {
+    const redlock::Reply master = parse(array({"ip", "m", "port", "1", "flags", sight.master_flags}));
+    const redlock::Reply address = parse(array({sight.named_master, "1"}));
     const redlock::Reply replicas =
-        parse("*2\r\n" + replica("healthy", "slave") + replica("dead", "s_down,slave"));
-    const redlock::Reply vote = parse(quorum + "\r\n");
+        parse("*1\r\n" +
+              array({"ip", "r", "port", "1", "last-ok-ping-reply", sight.replica_silence, "master-host",
+                     sight.replica_follows, "master-link-status", sight.link_down_for.empty() ? "ok" : "err",
+                     "master-link-down-time", sight.link_down_for, "down-after-milliseconds", "30000"}));
+    const std::string peer = array({"last-ok-ping-reply", sight.peer_silence});
+    const redlock::Reply peers = parse("*2\r\n" + peer + peer);
     return redlock::detail::read_report(ReplyView{master}, ReplyView{address}, ReplyView{replicas},
-                                        ReplyView{vote})
+                                        ReplyView{peers})
         .value();
 }
 
-int replicas_needed(const std::vector<SentinelReport>& reports) {
-    return redlock::detail::choose_master(reports).replicas;
+int replicas_needed(const Sight& sight) {
+    return redlock::detail::choose_master(std::vector{report_of(sight)}).replicas;
 }
 
-TEST(Replies, OnlyASettledSentinelCanWriteAReplicaOff) {
-    EXPECT_EQ(replicas_needed({report_of("master", "m", "+OK")}), 1);
-    EXPECT_EQ(replicas_needed({report_of("master", "m", "-NOQUORUM 1 usable")}), 2);
-    EXPECT_EQ(replicas_needed({report_of("s_down,master", "m", "+OK")}), 2);
-    EXPECT_EQ(replicas_needed({report_of("master,failover_in_progress", "m", "+OK")}), 2);
-    EXPECT_EQ(replicas_needed({report_of("master,failover_in_progress", "healthy", "+OK")}), 0);
-    EXPECT_EQ(replicas_needed({report_of("master", "m", "-NOQUORUM"), report_of("master", "m", "+OK")}), 1);
+TEST(Replies, OnlyASentinelInTouchWithAMajorityCanWriteAReplicaOff) {
+    EXPECT_EQ(replicas_needed({}), 1);
+    EXPECT_EQ(replicas_needed({.replica_silence = "6000"}), 0);
+    EXPECT_EQ(replicas_needed({.replica_silence = "6000", .peer_silence = "5200"}), 1);
+    EXPECT_EQ(replicas_needed({.master_flags = "s_down,master", .replica_silence = "6000"}), 1);
+    EXPECT_EQ(replicas_needed({.master_flags = "master,failover_in_progress", .replica_silence = "6000"}), 1);
+    EXPECT_EQ(replicas_needed({.master_flags = "master,failover_in_progress", .named_master = "r"}), 0);
+}
+
+TEST(Replies, AReplicaWithABrokenLinkCountsWhileSentinelWouldPromoteIt) {
+    EXPECT_EQ(replicas_needed({.link_down_for = "0"}), 1);
+    EXPECT_EQ(replicas_needed({.link_down_for = "300000"}), 1);
+    EXPECT_EQ(replicas_needed({.link_down_for = "301000"}), 0);
+    EXPECT_EQ(replicas_needed({.link_down_for = "-1000"}), 0);
+    EXPECT_EQ(replicas_needed({.replica_follows = "?", .link_down_for = "0"}), 0);
 }
 
 TEST(Replies, TheNewestSentinelConfigurationWins) {

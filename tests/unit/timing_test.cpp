@@ -82,7 +82,7 @@ TEST(Habit, OnlyAHolderOfASmallerNameIsPatient) {
     detail::Habit habit;
     EXPECT_EQ(habit.patience(detail::Rank{"b"}, 1ms), 0ms);
     habit.took(detail::Rank{"b"});
-    EXPECT_EQ(habit.patience(detail::Rank{"c"}, 1ms), 4ms);
+    EXPECT_EQ(habit.patience(detail::Rank{"c"}, 1ms), 8ms);
     EXPECT_EQ(habit.patience(detail::Rank{"b"}, 1ms), 0ms);
     EXPECT_EQ(habit.patience(detail::Rank{"a"}, 1ms), 0ms);
     habit.released();
@@ -99,7 +99,7 @@ TEST(Habit, PatienceGrowsWithEachBackOutAndResetsOnSuccess) {
     const detail::Rank held{"a"};
     const detail::Rank wanted{"b"};
     detail::Habit habit;
-    for (const auto expected : {4ms, 8ms, 16ms, 32ms, 64ms, 128ms, 250ms, 250ms}) {
+    for (const auto expected : {8ms, 16ms, 32ms, 64ms, 128ms, 250ms, 250ms}) {
         habit.took(held);
         EXPECT_EQ(habit.patience(wanted, 1ms), expected);
         habit.was_refused(wanted, &wanted);
@@ -109,7 +109,7 @@ TEST(Habit, PatienceGrowsWithEachBackOutAndResetsOnSuccess) {
     habit.took(wanted);
     habit.released();
     habit.took(held);
-    EXPECT_EQ(habit.patience(wanted, 1ms), 4ms);
+    EXPECT_EQ(habit.patience(wanted, 1ms), 8ms);
 }
 
 }  // namespace

@@ -21,16 +21,32 @@ template <class Plain>
     return value;
 }
 
-/// 128 bits, in hexadecimal.
-[[nodiscard]] inline std::string random_id() {
-    std::string id(32, '0');
-    auto digit = id.begin();
-    for (const unsigned byte : random_value<std::array<unsigned char, 16>>()) {
-        *digit++ = hex_digits[byte / 16];
-        *digit++ = hex_digits[byte % 16];
+/// Makes 128-bit identifiers, with one system call for sixteen of them. It must not be used across a fork.
+class RandomIds {
+public:
+    using Id = std::array<char, 32>;
+
+    /// In hexadecimal.
+    [[nodiscard]] Id next() {
+        if (left_ == 0) {
+            pool_ = random_value<Pool>();
+            left_ = pool_.size();
+        }
+        Id id{};
+        std::size_t digit = 0;
+        for (const unsigned byte : pool_[--left_]) {
+            id[digit++] = hex_digits[byte / 16];
+            id[digit++] = hex_digits[byte % 16];
+        }
+        return id;
     }
-    return id;
-}
+
+private:
+    using Pool = std::array<std::array<unsigned char, 16>, 16>;
+
+    Pool pool_{};
+    std::size_t left_ = 0;
+};
 
 /// From half of `span` to all of it, so that rivals fall out of step.
 [[nodiscard]] inline Duration jittered(Duration span) {

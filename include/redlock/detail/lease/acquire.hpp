@@ -61,8 +61,9 @@ private:
     }
 
     [[nodiscard]] std::shared_ptr<Lease> ask_server(Claim& claim, const Wait& wait) {
+        if (const Outage* const outage = turn_.known_outage()) claim.continue_outage(*outage);
         while (!claim.ask(wait)) {
-            if (!wait.cancelled()) turn_.share_news(claim.outage());
+            if (!wait.cancelled() && !claim.doubts_outage()) turn_.share_news(claim.outage());
             if (claim.pause(wait)) continue;
             claim.leave(wait);
             return nullptr;

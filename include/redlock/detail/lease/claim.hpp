@@ -37,6 +37,14 @@ public:
     [[nodiscard]] bool placed() const noexcept { return stage_ == Stage::placed; }
     [[nodiscard]] const std::optional<Outage>& outage() const noexcept { return outage_; }
 
+    /// A first failure is most often a connection that closed while idle, and the retry is due at once.
+    [[nodiscard]] bool doubts_outage() const noexcept { return failures_ == 1; }
+
+    /// Counts an outage that the caller has already sat through behind another thread.
+    void continue_outage(const Outage& outage) {
+        outage_ = {outage.last, std::max(caller_.began, outage.since)};
+    }
+
     /// Sends the next request ahead of ask(), so that several claims can share a round trip.
     void send(const Wait& wait) {
         asked_ = Clock::now();
@@ -71,6 +79,7 @@ public:
 
     /// Waits until asking again is due. False if the caller's wait is over.
     [[nodiscard]] bool pause(const Wait& wait) {
+        if (believes_hand_over()) return true;
         if (wait.cancelled() || pending_) return false;
         if (std::exchange(follow_up_, false) && Clock::now() < wait.cutoff) return true;
         for (;; context_.reactor.wait(caller_.waker, std::min(ask_at_, wait.give_up))) {
@@ -147,9 +156,9 @@ private:
 
     /// If not, a hand-over is only a reason to ask, which renews the lease.
     [[nodiscard]] bool believes_hand_over() const {
-        if (!handed_over_ || !placed()) return false;
-        return terms_.access == Access::listen || (trusts_messages_ && terms_.options.auto_renew &&
-                                                   Clock::now() < counts_from_ + terms_.options.ttl / 2);
+        if (!handed_over_ || terms_.access == Access::listen) return handed_over_;
+        return placed() && trusts_messages_ && terms_.options.auto_renew &&
+               Clock::now() < counts_from_ + terms_.options.ttl / 2;
     }
 
     [[nodiscard]] bool judge(const Result& result) {
@@ -231,7 +240,7 @@ private:
     }
 
     void mint_token() {
-        token_ = new_token(terms_.options.fair, context_.signature);
+        token_ = context_.tokens.next(terms_.options);
         context_.claims.emplace(token_, static_cast<TokenOwner*>(this));
     }
 

@@ -44,7 +44,7 @@ struct Context {
     Reporter reporter;
     Millis command_timeout;
     Millis outage_timeout;
-    std::string signature = token_signature();
+    TokenMint tokens;
     std::unordered_map<std::string_view, TokenOwner*> claims;  ///< By token.
     std::unordered_map<std::string_view, TokenOwner*> leases;  ///< By token.
     BusyNames busy_names;

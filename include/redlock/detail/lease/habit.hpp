@@ -46,11 +46,11 @@ public:
         return habit;
     }
 
-    /// About four round trips, doubled each time that the thread has backed out in a row: otherwise threads
-    /// that lock just one of the names could starve it.
+    /// The most to wait: eight round trips, doubled each time that the thread has backed out in a row:
+    /// otherwise threads that lock just one of the names could starve it.
     [[nodiscard]] Duration patience(const Rank& wanted, Duration round_trip) const noexcept {
         if (!holding_ || !(last_ < wanted)) return {};
-        return std::min<Duration>(round_trip * (4 << std::min(back_outs_, 16)), Millis{250});
+        return std::min<Duration>(round_trip * (8 << std::min(back_outs_, 16)), Millis{250});
     }
 
     void took(const Rank& rank) noexcept {

@@ -88,8 +88,11 @@ public:
     /// Hands the lease to the next thread of this client, with no request, if it can.
     [[nodiscard]] bool pass_on() {
         const Options& options = terms_->options;
-        return !private_ && options.auto_renew && options.max_hold == Millis::zero() && failures_ == 0 &&
-               turn_.pass_on(options);
+        const bool passable =
+            !private_ && options.auto_renew && options.max_hold == Millis::zero() && failures_ == 0;
+        if (!passable || !turn_.pass_on(options)) return false;
+        acquisition_ = {};
+        return true;
     }
 
     /// A lost lease is released too, since its key may still be there.

@@ -40,7 +40,7 @@ public:
             Claim& claim = claim_.value();
             while (claim.pause(wait_)) {
                 if (!claim.ask(wait_)) continue;
-                static_cast<void>(claim.take());
+                if (claim.placed()) static_cast<void>(claim.take());  // Otherwise a join may be on its way.
                 return true;
             }
             return claim.leave(wait_) == Found::nothing;

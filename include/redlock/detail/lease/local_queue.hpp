@@ -23,6 +23,7 @@ class LocalQueue {
         Waker& waker;
         const Options& options;
         bool wants_news = false;
+        bool up_next = false;
         bool called = false;
         std::shared_ptr<Lease> gift{};
     };
@@ -61,6 +62,11 @@ public:
 
         explicit operator bool() const noexcept { return entry_ != nullptr; }
 
+        /// The outage that the thread before this one gave up in, if it did.
+        [[nodiscard]] const Outage* known_outage() const noexcept {
+            return is_exclusive() ? entry_->second.outage.get() : nullptr;
+        }
+
         /// Lets the waiting threads know what the server said last.
         void share_news(const std::optional<Outage>& outage) {
             if (!is_exclusive()) return;
@@ -91,6 +97,11 @@ public:
             }
             line.seats.front()->gift = line.lease.lock();
             queue_->call_next(line);
+            // The thread after that wakes up during this hold, and not after it.
+            if (!line.seats.empty()) {
+                line.seats.front()->up_next = true;
+                queue_->context_.reactor.signal(line.seats.front()->waker);
+            }
             return true;
         }
 
@@ -137,14 +148,17 @@ public:
         while (!seat.called && !wait.cancelled()) {
             const Instant now = Clock::now();
             seat.wants_news = now >= wait.give_up;
-            if (line.outage && (seat.wants_news || now - std::max(caller.began, line.outage->since) >=
-                                                       context_.outage_timeout)) {
+            const Instant outage_end =
+                line.outage ? std::max(caller.began, line.outage->since) + context_.outage_timeout : never;
+            if (line.outage && (seat.wants_news || now >= outage_end)) {
                 failure = line.outage->last;
             } else if (!line.busy && now >= wait.cutoff) {
                 failure = context_.silence(terms.name);
             }
             if (failure || (seat.wants_news && line.busy)) break;
-            context_.reactor.sleep(caller.waker, seat.wants_news ? wait.cutoff : wait.give_up);
+            context_.reactor.sleep(caller.waker,
+                                   std::min(outage_end, seat.wants_news ? wait.cutoff : wait.give_up),
+                                   std::exchange(seat.up_next, false) ? Signal::imminent : Signal::distant);
         }
         if (!seat.called) line.seats.erase(place);
         if (failure) throw Failure{*failure};

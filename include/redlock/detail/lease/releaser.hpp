@@ -92,8 +92,8 @@ private:
         if (job.waiter_ != nullptr) context_.reactor.signal(*job.waiter_);
 
         const Instant now = Clock::now();
-        if (!result.failure || !result.failure->transient() || now >= job.expired_by_ || draining_ ||
-            !context_.reactor.has_background()) {
+        if (!result.failure || !result.failure->transient() || now >= job.expired_by_ ||
+            (draining_ && job.failures_ > 0) || !context_.reactor.has_background()) {
             job.over_ = true;
             context_.reactor.remove_duty();
             jobs_.erase(job.entry_);

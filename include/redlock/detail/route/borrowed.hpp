@@ -60,13 +60,14 @@ private:
             if (lacks_digest(call)) load(*call.request->script);
         }
         for (const Call& call : calls)
-            append(Spelled{*call.request, {.with_source = lacks_digest(call)}}.words());
+            append(Spelled{*call.request, {.with_source = in_multi_ || lacks_digest(call)}}.words());
         for (Call& call : calls) call.result.reply = read();
         for (Call& call : calls) {
             if (!call.result.view().error().starts_with("NOSCRIPT")) continue;
             append(Spelled{*call.request, {.with_source = true}}.words());
             call.result.reply = read();
         }
+        in_multi_ = calls.back().result.view().text() == "QUEUED";
         const bool out_of_step = context_.err == 0 && has_buffered_reply();
         for (Call& call : calls) judge(call.result, out_of_step);
         return context_.err == 0;
@@ -76,7 +77,7 @@ private:
         result.fate = Fate::unknown;
         if (!result.reply) {
             result.failure = broken();
-        } else if (out_of_step || result.view().text() == "QUEUED") {
+        } else if (out_of_step || in_multi_) {
             result.failure = in_use();
         } else {
             result.fate = Fate::answered;
@@ -137,6 +138,7 @@ private:
     redisContext& context_;
     std::vector<Call> calls_;
     bool busy_ = false;
+    bool in_multi_ = false;  ///< If so, a NOSCRIPT for the clean-up would come too late to mend.
 };
 
 }  // namespace redlock::detail

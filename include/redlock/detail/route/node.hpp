@@ -88,7 +88,7 @@ private:
                 conclude(std::move(result), std::move(done));
             }
         });
-        acks_.ask();
+        acks_.cover();
     }
 
     void conclude(Result result, Completion done) {

@@ -25,11 +25,10 @@ public:
     void expect(int replicas) noexcept { expected_ = replicas; }
 
     /// Call it after sending a request, so that the acknowledgement costs no round trip of its own.
-    void ask() {
-        if (asking_ || required() == 0) return;
-        asking_ = true;
-        link_.send({"WAIT", std::to_string(required()), timeout_},
-                   [this, asked = required()](const Result& answer) { conclude(answer, asked); });
+    void cover() {
+        if (required() == 0) return;
+        uncovered_ = true;
+        ask();
     }
 
     /// Passes a reply on once it counts, or as voided if it does not.
@@ -48,8 +47,17 @@ private:
 
     [[nodiscard]] int required() const noexcept { return fixed_.value_or(expected_); }
 
+    void ask() {
+        if (std::exchange(asking_, true)) return;
+        uncovered_ = false;
+        link_.send({"WAIT", std::to_string(required()), timeout_},
+                   [this, asked = required()](const Result& answer) { conclude(answer, asked); });
+    }
+
     void conclude(const Result& answer, int asked) {
         asking_ = false;
+        // At once, since Valkey 9 can sit on requests that queued behind a WAIT until more bytes arrive.
+        if (uncovered_ && !answer.failure) ask();
         std::optional<Failure> failure = answer.failure;
         const long long acknowledged = answer.view().number();
         if (!answer.view().error().empty()) {
@@ -73,6 +81,7 @@ private:
     std::string timeout_;
     int expected_ = 0;
     bool asking_ = false;
+    bool uncovered_ = false;  ///< A request has been sent since the last WAIT.
     std::vector<Unconfirmed> unconfirmed_;
 };
 

@@ -93,7 +93,7 @@ private:
     void ask(Link& sentinel) {
         const auto answers = std::make_shared<std::vector<Result>>();
         for (const std::string_view question :
-             {"MASTER", "GET-MASTER-ADDR-BY-NAME", "REPLICAS", "CKQUORUM"}) {
+             {"MASTER", "GET-MASTER-ADDR-BY-NAME", "REPLICAS", "SENTINELS"}) {
             sentinel.send({"SENTINEL", question, network_.settings.service},
                           [this, &sentinel, answers, survey = survey_](Result answer) {
                               answers->push_back(std::move(answer));
@@ -105,7 +105,7 @@ private:
     void record(const std::vector<Result>& answers, const Link& sentinel) {
         const std::optional<SentinelReport> report =
             read_report(answers[0].view(), answers[1].view(), answers[2].view(), answers[3].view());
-        if (report && !answers[3].failure) {
+        if (report) {
             survey_->reports.push_back(*report);
             grace_.set_no_later_than(Clock::now() + straggler_grace);
         } else if (!survey_->failure || survey_->failure->transient()) {

@@ -8,7 +8,11 @@
 
 namespace redlock::detail::lua {
 
-/// Who holds KEYS[1]. An `access` is 'alone', 'listen', or the number of holders that may share the lock.
+/// Before `holders`, in a script that has not read the key yet.
+inline constexpr std::string_view unread = "local owner\n";
+
+/// Who holds KEYS[1], given its `owner` if that is known. An `access` is 'alone', 'listen', or the number of
+/// holders that may share the lock.
 inline constexpr std::string_view holders = R"lua(
 local lock = KEYS[1]
 local LIMIT = 'redlock:limit'
@@ -33,8 +37,8 @@ local function keep(key, ttl)
 end
 
 -- The key is one owner's token, or a sorted set of sharers by deadline, or somebody's data.
-local kind = redis.call('TYPE', lock).ok
-local owner = kind == 'string' and redis.call('GET', lock)
+local kind = owner and 'string' or redis.call('TYPE', lock).ok
+owner = owner or (kind == 'string' and redis.call('GET', lock))
 local limit = kind == 'zset' and redis.call('ZSCORE', lock, LIMIT)
 local is_data = kind ~= 'none' and not owner and not limit
 local sharers = 0
@@ -139,8 +143,7 @@ local function first_waiter()
   end
 end
 
-local function call_up(place)
-  remove_place(place.token)
+local function announce(place)
   if place.channel ~= '' and place.token ~= caller then
     redis.pcall(place.publish, place.channel, place.token .. ' ' .. lock)
   end
@@ -153,8 +156,11 @@ local function serve_queue()
     if not place or not admits(place.access) then
       return place ~= nil
     end
-    take(place.token, place.access, text(place.left))
-    call_up(place)
+    remove_place(place.token) -- First: out of memory, a script may go on only once it has removed something.
+    if not holds(place.token) then -- It may have won without the queue, while the slot migrated.
+      take(place.token, place.access, text(place.left))
+    end
+    announce(place)
   end
   return true
 end

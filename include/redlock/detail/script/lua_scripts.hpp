@@ -16,11 +16,17 @@ inline constexpr long long busy = -1;
 inline constexpr long long handed_over = 2;
 inline constexpr long long left_queue = -1;
 
+/// A mutex that asks by script expects a rival, whose token one call can read.
+inline constexpr std::string_view expect_owner = R"lua(
+local owner = ARGV[3] == 'alone' and redis.pcall('GET', KEYS[1])
+owner = type(owner) == 'string' and owner
+)lua";
+
 /// Takes a fair lock, or a place in its queue. `step` is 'try', 'join' or 'refresh'.
-inline constinit Script acquire{{holders, admission, queue, R"lua(
+inline constinit Script acquire{{expect_owner, holders, admission, queue, R"lua(
 local ttl, access, step, publish, channel = ARGV[2], ARGV[3], ARGV[4], ARGV[5], ARGV[6]
 local GRANTED, PLACE_GONE, BUSY = 1, 0, -1
-local LONGEST_PAUSE, FOREIGN_POLL = 800, 25
+local LONGEST_PAUSE, FOREIGN_POLL, QUEUE_SLACK = 800, 25, 10
 
 local refusal = objection(access)
 if refusal then
@@ -41,10 +47,15 @@ elseif not queue or step == 'try' then
   return BUSY
 end
 
-redis.call('HSET', places, caller, table.concat({text(now() + ttl), access, publish, channel}, ' '))
+local queue_life = redis.call('PTTL', places)
+redis.call('HSET', places, caller, text(now() + ttl) .. ' ' .. access .. ' ' .. publish .. ' ' .. channel)
 redis.call('ZADD', queue, 'NX', text(microseconds), caller)
-keep(places, ttl)
-keep(queue, ttl)
+if queue_life < tonumber(ttl) or step == 'refresh' then
+  -- A little longer than this place needs, so that the next arrivals have nothing to do.
+  local life = text(math.max(queue_life, ttl + QUEUE_SLACK))
+  redis.call('PEXPIRE', places, life)
+  redis.call('PEXPIRE', queue, life)
+end
 
 -- Expiry and other libraries announce nothing, so the first waiter watches for them.
 local pause = LONGEST_PAUSE
@@ -61,7 +72,7 @@ return BUSY - 1 - pause
 
 /// Takes a lock that has no queue. `step` is 'try', or 'poll' if the caller will come back. A polling writer
 /// that meets sharers sets KEYS[2], which keeps new ones out so that they cannot starve it.
-inline constinit Script acquire_unfairly{{holders, admission, R"lua(
+inline constinit Script acquire_unfairly{{unread, holders, admission, R"lua(
 local wanted, caller, ttl, access, step = KEYS[2], ARGV[1], ARGV[2], ARGV[3], ARGV[4]
 local GRANTED, BUSY = 1, -1
 local WANTED_TTL = '200'
@@ -88,7 +99,7 @@ end
 return GRANTED
 )lua"}};
 
-inline constinit Script renew{{holders, R"lua(
+inline constinit Script renew{{unread, holders, R"lua(
 local caller, ttl = ARGV[1], ARGV[2]
 if not holds(caller) then
   return 0
@@ -97,10 +108,23 @@ prolong(caller, ttl)
 return 1
 )lua"}};
 
-/// The whole of the common release: compare, see that nobody waits, and delete.
-inline constexpr std::string_view release_if_unwanted = R"lua(
-if redis.pcall('GET', KEYS[1]) == ARGV[1] and not (KEYS[2] and redis.call('EXISTS', KEYS[2]) == 1) then
-  return redis.call('DEL', KEYS[1])
+/// The two releases that a mutex's speed rests on: nobody waits, or a live mutex does. They are spelled out,
+/// since merely defining the shared functions takes a tenth of a hand-over's time.
+inline constexpr std::string_view quick_release = R"lua(
+local owner = redis.pcall('GET', KEYS[1]) == ARGV[1] and ARGV[1]
+if owner then
+  local heir = KEYS[2] and redis.call('ZRANGE', KEYS[2], '0', '0')[1]
+  if not heir then
+    return redis.call('DEL', KEYS[1])
+  end
+  local deadline, channel = string.match(redis.call('HGET', KEYS[3], heir) or '', '^(%d+) alone PUBLISH (%S+)')
+  if deadline and deadline / 1000 > redis.call('TIME')[1] + 1 and redis.pcall('PUBSUB', 'NUMSUB', channel)[2] ~= 0 then
+    redis.call('ZREM', KEYS[2], heir)
+    redis.call('HDEL', KEYS[3], heir)
+    redis.call('SET', KEYS[1], heir, 'PXAT', deadline)
+    redis.pcall('PUBLISH', channel, heir .. ' ' .. KEYS[1])
+    return 2
+  end
 end
 )lua";
 
@@ -108,9 +132,8 @@ end
 inline constexpr std::string_view give_up = R"lua(
 local RELEASED, HANDED_OVER, NOTHING, LEFT_QUEUE = 1, 2, 0, -1
 
--- A removal comes first because a server that is out of memory lets a script go on only once it has written.
-local left_queue = queue and remove_place(caller)
 local held = owner == caller or (sharers > 0 and redis.call('ZREM', lock, caller) == 1)
+local left_queue = not held and queue and remove_place(caller)
 if held and owner then
   owner = false
 elseif held then
@@ -128,11 +151,11 @@ end
 return left_queue and LEFT_QUEUE or NOTHING
 )lua";
 
-inline constinit Script release{{release_if_unwanted, holders, admission, queue, give_up}};
-inline constinit Script release_share{{holders, admission, queue, give_up}};
+inline constinit Script release{{quick_release, holders, admission, queue, give_up}};
+inline constinit Script release_share{{unread, holders, admission, queue, give_up}};
 
 /// Mints a fence of at least ARGV[3] in the counter KEYS[2]. The counter lasts until the clock has passed it.
-inline constinit Script fence{{holders, R"lua(
+inline constinit Script fence{{unread, holders, R"lua(
 local counter, caller, ttl, floor = KEYS[2], ARGV[1], ARGV[2], ARGV[3]
 if not holds(caller) then
   return 0
@@ -145,7 +168,7 @@ return fence
 
 /// Runs the command in ARGV[2] and onwards, whose key is KEYS[2]. Answers {} if the lock is not held, and
 /// otherwise {reply}, followed by the exact digits of an integer too large for Lua's floating point.
-inline constinit Script guarded_command{{holders, R"lua(
+inline constinit Script guarded_command{{unread, holders, R"lua(
 if not holds(ARGV[1]) then
   return {}
 end
@@ -162,11 +185,12 @@ return {reply}
 )lua"}};
 
 /// Wakes the first live listener of a condition variable, or all of them if ARGV[2] is 'all'.
-inline constinit Script notify{{holders, admission, queue, R"lua(
+inline constinit Script notify{{unread, holders, admission, queue, R"lua(
 repeat
   local place = first_waiter()
   if place then
-    call_up(place)
+    remove_place(place.token)
+    announce(place)
   end
 until not place or ARGV[2] ~= 'all'
 return 1
@@ -174,7 +198,7 @@ return 1
 
 /// Answers {holders, token, milliseconds left, live waiters}. Of several sharers it shows the first to
 /// expire.
-inline constinit Script inspect{{holders, admission, queue, R"lua(
+inline constinit Script inspect{{unread, holders, admission, queue, R"lua(
 local refusal = objection('alone')
 if refusal then
   return refusal

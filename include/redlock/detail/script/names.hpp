@@ -11,6 +11,7 @@
 #include <redlock/detail/base/random.hpp>
 #include <redlock/detail/base/text.hpp>
 #include <redlock/detail/script/slot.hpp>
+#include <redlock/options.hpp>
 #include <string>
 #include <string_view>
 
@@ -26,20 +27,31 @@ namespace redlock::detail {
 }
 
 /// A client's channel for hand-overs.
-[[nodiscard]] inline std::string new_channel() { return "redlock:" + random_id(); }
-
-/// The end of every token that this process makes, which tells an operator who holds a lock.
-[[nodiscard]] inline std::string token_signature() {
-    std::array<char, HOST_NAME_MAX + 1> host{};
-    ::gethostname(host.data(), host.size() - 1);
-    std::replace(host.begin(), host.end(), ' ', '_');  // A space ends the token in a hand-over message.
-    return concat({":", std::to_string(::getpid()), ":", host.data()});
+[[nodiscard]] inline std::string new_channel() {
+    const RandomIds::Id id = RandomIds{}.next();
+    return concat({"redlock:", {id.data(), id.size()}});
 }
 
-/// The prefix tells waiters whether this holder will hand the lock over, or has to be polled.
-[[nodiscard]] inline std::string new_token(bool fair, std::string_view signature) {
-    return concat({fair ? "rlq:" : "rlp:", random_id(), signature});
-}
+/// Makes one client's tokens. Each ends in the process and the host, which tell an operator who holds a lock.
+class TokenMint {
+public:
+    TokenMint() {
+        std::array<char, HOST_NAME_MAX + 1> host{};
+        ::gethostname(host.data(), host.size() - 1);
+        std::replace(host.begin(), host.end(), ' ', '_');  // A space ends the token in a hand-over message.
+        signature_ = concat({":", std::to_string(::getpid()), ":", host.data()});
+    }
+
+    /// The prefix tells waiters whether this holder will hand the lock over, or has to be polled.
+    [[nodiscard]] std::string next(const Options& options) {
+        const RandomIds::Id id = ids_.next();
+        return concat({options.fair ? "rlq:" : "rlp:", {id.data(), id.size()}, signature_});
+    }
+
+private:
+    RandomIds ids_;
+    std::string signature_;
+};
 
 struct Signer {
     std::string host;

@@ -63,7 +63,7 @@ namespace requests {
 [[nodiscard]] inline std::shared_ptr<Request> with_queue(Script& script, std::string_view name,
                                                          std::initializer_list<std::string_view> arguments) {
     auto request = make(&script, name, {"queue", "places"}, arguments);
-    request->first_key_suffices = &script != &lua::notify;
+    request->first_key_suffices = true;
     return request;
 }
 
@@ -93,8 +93,8 @@ namespace requests {
     } else {
         request = make(&lua::acquire_unfairly, terms.name, {"wanted"},
                        {token, ttl, access, step == Step::just_try ? "try" : "poll"});
-        request->first_key_suffices = true;
     }
+    request->first_key_suffices = terms.access != Access::listen;
     request->grants = terms.options.ttl;
     return request;
 }
@@ -126,7 +126,8 @@ namespace requests {
 enum class Audience { one, all };
 
 [[nodiscard]] inline SharedRequest notify(const Terms& terms, Audience audience) {
-    return with_queue(lua::notify, terms.name, {"", audience == Audience::all ? "all" : "one"});
+    return make(&lua::notify, terms.name, {"queue", "places"},
+                {"", audience == Audience::all ? "all" : "one"});
 }
 
 [[nodiscard]] inline SharedRequest inspect(std::string_view name) {

@@ -59,6 +59,9 @@ public:
         return count >= 0;
     }
 
+    /// Whether a wait() that takes no time finds anything.
+    [[nodiscard]] bool peek() noexcept { return wait({}) && ready_ > 0; }
+
     /// Tells the peers that the last wait() found ready.
     void dispatch() {
         for (const epoll_event& event : std::span{events_.data(), ready_}) {

@@ -7,15 +7,18 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <list>
 #include <mutex>
 #include <optional>
 #include <redlock/detail/base/clock.hpp>
 #include <redlock/detail/wire/alarm.hpp>
-#include <redlock/detail/wire/futex.hpp>
+#include <redlock/detail/wire/dormitory.hpp>
 #include <redlock/detail/wire/poller.hpp>
+#include <redlock/detail/wire/spin.hpp>
 #include <redlock/detail/wire/timer.hpp>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -28,12 +31,21 @@ class Waker {
 
     State state_ = State::running;
     bool signalled_ = false;
-    Futex futex_{0};
+    std::atomic<bool> awake_{false};
+    std::atomic<bool> in_bed_{false};
+    std::size_t bed_ = 0;
     std::list<Waker*>::iterator place_;
 };
 
 /// Whether a reactor may open descriptors and start a thread.
 enum class Resources { own, none };
+
+/// When a thread expects to be signalled.
+enum class Signal {
+    imminent,     ///< Worth spinning for.
+    after_crowd,  ///< Perhaps by the time that the other runnable threads have had their turn.
+    distant,
+};
 
 /// Every member but lock() and stop_background() needs the reactor locked.
 class Reactor {
@@ -42,14 +54,21 @@ public:
         if (resources == Resources::own) poller_.emplace();
     }
 
-    void lock() { mutex_.lock(); }
+    /// The mutex is held for microseconds, which is less than it costs to sleep on it.
+    void lock() {
+        if (mutex_.try_lock()) return;
+        for (const Instant until = Clock::now() + std::chrono::microseconds{3}; Clock::now() < until;) {
+            if (mutex_.try_lock()) return;
+        }
+        mutex_.lock();
+    }
 
     /// Wakes threads only now, so that they do not run straight into the mutex.
     void unlock() noexcept {
-        const std::vector<const Futex*> due = std::move(to_wake_);
-        to_wake_.clear();
+        if (!to_wake_.any()) return mutex_.unlock();
+        const Dormitory::Beds due = std::exchange(to_wake_, {});
         mutex_.unlock();
-        for (const Futex* futex : due) wake(futex);
+        dormitory_.wake(due);
     }
 
     [[nodiscard]] bool has_background() const noexcept { return poller_.has_value(); }
@@ -107,6 +126,7 @@ public:
     void wait(Waker& waker, Instant deadline) {
         do {
             if (rising_ == 0 || unflushed_requests_ >= batch_size) flush();
+
             if (waker.signalled_) break;
             if (poller_ && !polling_ && rising_ == 0) {
                 poll(waker, deadline);
@@ -118,9 +138,9 @@ public:
     }
 
     /// The same, for a thread that expects nothing from a socket.
-    void sleep(Waker& waker, Instant deadline) {
+    void sleep(Waker& waker, Instant deadline, Signal signal = Signal::distant) {
         hand_off();
-        if (!waker.signalled_) park(waker, Waker::State::sleeping, deadline);
+        if (!waker.signalled_) park(waker, Waker::State::sleeping, deadline, signal);
         waker.signalled_ = false;
     }
 
@@ -155,7 +175,8 @@ public:
 
 private:
     /// Requests worth a write of their own, so that the server works while more are gathered.
-    static constexpr std::size_t batch_size = 16;
+    static constexpr std::size_t batch_size = 32;
+    static constexpr std::size_t crowd_size = 24;
     /// How long a reply that nobody waits for may lie unread.
     static constexpr Millis reply_patrol{5};
     /// How long a closed socket may go unnoticed under a held lock.
@@ -166,8 +187,10 @@ private:
         polling_until_ = std::min(deadline, schedule_.next());
         const Duration timeout = polling_until_ - Clock::now();
         waker.state_ = Waker::State::polling;
+        const bool reply_is_due = unanswered_ > 0 && timeout > Duration::zero();
         unlock();
-        const bool looked = poller_->wait(timeout);
+        const bool looked =
+            (reply_is_due && reply_spin_.until([this] { return poller_->peek(); })) || poller_->wait(timeout);
         lock();
         waker.state_ = Waker::State::running;
         poller_->dispatch();
@@ -179,14 +202,22 @@ private:
     void follow(Waker& waker, Instant deadline) {
         if (polling_ && schedule_.next() < polling_until_) poller_->interrupt();
         waker.place_ = followers_.insert(followers_.end(), &waker);
-        park(waker, Waker::State::following, deadline);
+        Signal signal = followers_.size() == 1 ? Signal::imminent : Signal::distant;
+        if (followers_.size() + rising_ >= crowd_size) signal = Signal::after_crowd;
+        park(waker, Waker::State::following, deadline, signal);
     }
 
-    void park(Waker& waker, Waker::State state, Instant deadline) {
+    void park(Waker& waker, Waker::State state, Instant deadline, Signal signal) {
         waker.state_ = state;
-        waker.futex_.store(0, std::memory_order_relaxed);
+        waker.awake_ = false;
+        waker.in_bed_ = false;
+        waker.bed_ = dormitory_.next_bed();
         unlock();
-        sleep_on(waker.futex_, deadline);
+        if (signal == Signal::after_crowd) std::this_thread::yield();
+        if (signal != Signal::imminent || !signal_spin_.until([&] { return waker.awake_.load(); })) {
+            waker.in_bed_ = true;
+            dormitory_.sleep(waker.bed_, waker.awake_, deadline);
+        }
         lock();
         if (waker.state_ == Waker::State::following) followers_.erase(waker.place_);
         if (waker.state_ == Waker::State::rising) --rising_;
@@ -203,8 +234,8 @@ private:
         } else {
             return;
         }
-        waker.futex_.store(1, std::memory_order_relaxed);
-        to_wake_.push_back(&waker.futex_);
+        waker.awake_ = true;
+        if (waker.in_bed_) to_wake_.add(waker.bed_);
     }
 
     void set_alarm() noexcept {
@@ -236,7 +267,10 @@ private:
     Instant polling_until_{};
     std::list<Waker*> followers_;
     std::size_t rising_ = 0;  ///< Followers that have been woken and have not run yet.
-    std::vector<const Futex*> to_wake_;
+    Dormitory dormitory_;
+    Dormitory::Beds to_wake_;
+    Spin reply_spin_;
+    Spin signal_spin_;
     std::vector<Peer*> unflushed_;
     std::size_t unflushed_requests_ = 0;
     std::size_t unanswered_ = 0;

@@ -74,6 +74,7 @@ public:
         if (blocked_) set_blocked(false);
         const ssize_t size = ::recv(socket_->get(), inbox_.data(), inbox_.size(), 0);
         if (size > 0) {
+            heard_ = true;
             const std::string_view received{inbox_.data(), static_cast<std::size_t>(size)};
             if (cipher_) {
                 parser_.feed(cipher_->decrypt(received, outbox_));
@@ -81,9 +82,9 @@ public:
                 parser_.feed(received);
             }
         } else if (size == 0) {
-            throw outage("the server closed the connection");
+            throw broken("the server closed the connection");
         } else if (errno != EAGAIN) {
-            throw outage(concat({"the connection broke (", system_message(errno), ")"}));
+            throw broken(concat({"the connection broke (", system_message(errno), ")"}));
         }
         if (!outbox_.empty()) reactor_.flush_soon(peer_);
     }
@@ -91,6 +92,12 @@ public:
     [[nodiscard]] Reply next() { return closed_ ? nullptr : parser_.next(); }
 
 private:
+    [[nodiscard]] Failure broken(const std::string& how) const {
+        if (heard_) return outage(how);
+        return outage(
+            concat({how, "; check the port, and whether it needs ", cipher_ ? "redis://" : "rediss://"}));
+    }
+
     void set_blocked(bool blocked) {
         blocked_ = blocked;
         reactor_.poller().watch(*socket_, blocked ? Interest::reading_and_writing : Interest::reading, peer_);
@@ -106,6 +113,7 @@ private:
     bool writing_ = false;
     bool blocked_ = false;
     bool closed_ = false;
+    bool heard_ = false;
     std::array<char, std::size_t{16} * 1024> inbox_{};
 };
 

@@ -40,6 +40,11 @@ struct Context {
         return outage("no answer in time; check the server and the network").at(route->server(name));
     }
 
+    /// A lane for one request that `waker` will wait out. A quorum's stragglers would lie unread on one.
+    std::size_t enter_lane(Waker& waker) noexcept {
+        return route->is_quorum() ? shared_lane : reactor.enter_lane(waker, round_trip);
+    }
+
     Reactor reactor;
     Reporter reporter;
     Millis command_timeout;

@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace redlock::detail {
 
@@ -92,6 +93,8 @@ public:
 
     Releaser releaser{*this};
     LocalQueue local_queue{*this};
+    /// Threads that wait for a lock object whose holder has lost its lease. Any unlock wakes them.
+    std::vector<Waker*> object_waiters;
 
 private:
     Engine(Resources resources, const ClientOptions& options) : Context{resources, options} {}
@@ -105,8 +108,7 @@ private:
         if (const auto claim = claims.find(token); claim != claims.end())
             return claim->second->on_hand_over();
         // Nobody waits under this token any more, so the lock goes on to the next waiter.
-        if (!leases.contains(token))
-            releaser.start({.name = std::string{name}, .access = Access::reader}, token, {});
+        if (!leases.contains(token)) releaser.start({.name = std::string{name}}, token, {});
     }
 
     void on_mailbox_change() override {

@@ -101,17 +101,19 @@ struct Holding {
     Release release(Engine& engine, Confirm confirm) const {
         const bool was_held = held();
         if (--acquisition().depth > 0) return was_held ? Release::released : Release::lost;
+        const bool lenient = confirm == Confirm::as_configured;
+        const bool awaited = !lenient || leases.front()->terms().options.confirm_unlock;
+        Waker waker;
         std::vector<std::shared_ptr<Releaser::Job>> jobs;
         for (const std::shared_ptr<Lease>& lease : leases) {
-            const bool passed_on = confirm == Confirm::as_configured && lease->held() && lease->pass_on();
-            if (!passed_on) jobs.push_back(lease->release(engine.releaser));
+            if (lenient && lease->held() && lease->pass_on()) continue;
+            const std::size_t lane = awaited && leases.size() == 1 ? engine.enter_lane(waker) : shared_lane;
+            jobs.push_back(lease->release(engine.releaser, lane));
         }
-        if (jobs.empty()) return was_held ? Release::released : Release::lost;
-        if (confirm == Confirm::as_configured && !leases.front()->terms().options.confirm_unlock) {
+        if (!awaited && !jobs.empty()) {
             engine.reactor.flush();
             return was_held ? Release::unknown : Release::lost;
         }
-        Waker waker;
         const Instant deadline = Clock::now() + engine.command_timeout;
         Release outcome = was_held ? Release::released : Release::lost;
         for (const std::shared_ptr<Releaser::Job>& job : jobs) {

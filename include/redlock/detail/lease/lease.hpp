@@ -39,21 +39,19 @@ public:
 
     [[nodiscard]] const Terms& terms() const noexcept { return *terms_; }
     [[nodiscard]] const std::string& token() const noexcept { return token_; }
-    [[nodiscard]] Instant end() const noexcept { return std::min(end_, hold_limit_); }
+    [[nodiscard]] Instant end() const noexcept { return std::min(end_, hold_limit()); }
     [[nodiscard]] LocalQueue::Turn& turn() noexcept { return turn_; }
     [[nodiscard]] Acquisition& acquisition() noexcept { return acquisition_; }
 
     void begin_acquisition(Instant now) {
         acquisition_ = {.since = now};
-        if (terms_->options.max_hold == Millis::zero()) return;
-        hold_limit_ = now + terms_->options.max_hold;
-        set_timer();
+        if (hold_limit() != never) set_timer();
     }
 
     /// Once false, it stays false.
     [[nodiscard]] bool held() {
         if (active_ && Clock::now() >= end()) {
-            if (hold_limit_ < end_) {
+            if (hold_limit() < end_) {
                 lose("it was held for longer than max_hold");
             } else {
                 lose(terms_->options.auto_renew ? "it could not be renewed in time" : "its ttl ran out");
@@ -96,16 +94,22 @@ public:
     }
 
     /// A lost lease is released too, since its key may still be there.
-    std::shared_ptr<Releaser::Job> release(Releaser& releaser) {
-        if (!held()) return releaser.start(*terms_, token_, longest_ttl_);
+    std::shared_ptr<Releaser::Job> release(Releaser& releaser, std::size_t lane = shared_lane) {
+        if (!held()) return releaser.start(*terms_, token_, longest_ttl_, {}, lane);
         retire();
-        return releaser.start(*terms_, token_, longest_ttl_,
-                              [self = shared_from_this()] { self->report_loss(gone); });
+        return releaser.start(
+            *terms_, token_, longest_ttl_, [self = shared_from_this()] { self->report_loss(gone); }, lane);
     }
 
 private:
     static constexpr std::string_view gone =
         "the server no longer has it (deleted, broken, or lost in a restart)";
+
+    [[nodiscard]] Instant hold_limit() const noexcept {
+        const Millis max_hold = terms_->options.max_hold;
+        return max_hold == Millis::zero() || acquisition_.since == Instant{} ? never
+                                                                             : acquisition_.since + max_hold;
+    }
 
     void verify_by(Instant when) override {
         renew_at_ = std::min(renew_at_, when);
@@ -178,7 +182,6 @@ private:
     Acquisition acquisition_;
     Millis longest_ttl_;
     Instant end_{};
-    Instant hold_limit_ = never;
     Instant renew_at_ = never;
     int failures_ = 0;
     bool active_ = true;

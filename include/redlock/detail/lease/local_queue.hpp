@@ -37,7 +37,7 @@ class LocalQueue {
         std::weak_ptr<Lease> lease;
         Instant pass_until{};
         std::list<Seat*> seats;
-        std::vector<std::thread::id> readers;
+        std::unique_ptr<std::vector<std::thread::id>> readers;  ///< Null if there are none.
     };
 
     using Lines = std::unordered_map<std::string, Line>;
@@ -172,7 +172,9 @@ public:
 
     [[nodiscard]] Turn add_reader(const std::string& name) {
         Entry& entry = *lines_.try_emplace(name).first;
-        return {*this, entry, entry.second.readers.emplace_back(std::this_thread::get_id())};
+        auto& readers = entry.second.readers;
+        if (!readers) readers = std::make_unique<std::vector<std::thread::id>>();
+        return {*this, entry, readers->emplace_back(std::this_thread::get_id())};
     }
 
     /// The lease with which this thread alone holds `name`, if it does.
@@ -184,8 +186,8 @@ public:
 
     [[nodiscard]] bool is_reading(const std::string& name) const {
         const auto found = lines_.find(name);
-        if (found == lines_.end()) return false;
-        const std::vector<std::thread::id>& readers = found->second.readers;
+        if (found == lines_.end() || !found->second.readers) return false;
+        const std::vector<std::thread::id>& readers = *found->second.readers;
         return std::find(readers.begin(), readers.end(), std::this_thread::get_id()) != readers.end();
     }
 
@@ -201,7 +203,8 @@ private:
     void end_turn(Entry& entry, std::thread::id reader) noexcept {
         Line& line = entry.second;
         if (reader != std::thread::id{}) {
-            line.readers.erase(std::find(line.readers.begin(), line.readers.end(), reader));
+            line.readers->erase(std::find(line.readers->begin(), line.readers->end(), reader));
+            if (line.readers->empty()) line.readers.reset();
         } else {
             line.busy = false;
             line.holder = {};
@@ -210,7 +213,7 @@ private:
             if (line.taken) call_next(line);
         }
         if (!line.taken) line.outage.reset();
-        if (!line.taken && line.readers.empty()) lines_.erase(lines_.find(entry.first));
+        if (!line.taken && !line.readers) lines_.erase(lines_.find(entry.first));
     }
 
     Context& context_;

@@ -88,7 +88,7 @@ public:
             const auto own = find_own();
             holding = std::move(own != holdings_.end() ? *own : holdings_.back());
             holdings_.erase(own != holdings_.end() ? own : std::prev(own));
-            for (Waker* const waker : at_the_door_) engine->reactor.signal(*waker);
+            for (Waker* const waker : engine->object_waiters) engine->reactor.signal(*waker);
             if (holding.acquisition().depth == 1) since = holding.acquisition().since;
             outcome = holding.release(*engine, confirm);
             if (outcome == Release::lost)
@@ -240,9 +240,9 @@ private:
         };
         while (std::any_of(holdings_.begin(), holdings_.end(), in_the_way)) {
             if (wait.cancelled() || Clock::now() >= wait.give_up) return false;
-            at_the_door_.push_back(&caller.waker);
+            engine_->object_waiters.push_back(&caller.waker);
             engine_->reactor.sleep(caller.waker, wait.give_up);
-            std::erase(at_the_door_, &caller.waker);
+            std::erase(engine_->object_waiters, &caller.waker);
         }
         return true;
     }
@@ -260,7 +260,6 @@ private:
 
     std::shared_ptr<Engine> engine_;
     std::vector<Holding> holdings_;
-    std::vector<Waker*> at_the_door_;
 };
 
 }  // namespace redlock::detail

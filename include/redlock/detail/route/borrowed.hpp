@@ -61,6 +61,7 @@ private:
         }
         for (const Call& call : calls)
             append(Spelled{*call.request, {.with_source = in_multi_ || lacks_digest(call)}}.words());
+        await_reply();
         for (Call& call : calls) call.result.reply = read();
         for (Call& call : calls) {
             if (!call.result.view().error().starts_with("NOSCRIPT")) continue;
@@ -91,11 +92,24 @@ private:
         if (context_.err != 0) return broken();
         const bool has_unsent_command = context_.obuf != nullptr && *context_.obuf != '\0';
         // A TLS record may be there unasked, and starts with a control character.
-        char first = 0;
-        const bool has_unread_reply =
-            ::recv(context_.fd, &first, 1, MSG_PEEK | MSG_DONTWAIT) == 1 && first > ' ';
+        const bool has_unread_reply = peek() > ' ';
         if (has_unsent_command || has_unread_reply || has_buffered_reply()) return in_use();
         return std::nullopt;
+    }
+
+    /// The next byte on the socket, or zero.
+    [[nodiscard]] char peek() const noexcept {
+        char next = 0;
+        ::recv(context_.fd, &next, 1, MSG_PEEK | MSG_DONTWAIT);
+        return next;
+    }
+
+    /// Writes the requests, and spins for the first reply where that pays.
+    void await_reply() {
+        static thread_local Spin spin;
+        int written = 0;
+        if (::redisBufferWrite(&context_, &written) != REDIS_OK || written == 0) return;
+        static_cast<void>(spin.until([this] { return peek() != 0; }));
     }
 
     [[nodiscard]] bool has_buffered_reply() const noexcept {

@@ -28,8 +28,7 @@ public:
         source.link().send({"CLUSTER", "SLOTS"}, [this, &source, done = std::move(done)](Result result) {
             const ReplyView ranges = result.view();
             for (std::size_t index = 0; index < ranges.size(); ++index) learn_range(ranges[index], source);
-            if (!ranges.error().empty())
-                result.failure = failure_of(ranges.error()).at(source.address().text());
+            result.failure = failure_in(result, source.address());
             done(std::move(result));
         });
     }

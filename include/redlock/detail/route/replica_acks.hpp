@@ -16,13 +16,13 @@ namespace redlock::detail {
 
 class ReplicaAcks {
 public:
-    ReplicaAcks(Link& link, const ClientOptions& options)
+    /// It waits for the `promotable` replicas, whose number may change, unless ClientOptions::replicas is
+    /// set.
+    ReplicaAcks(Link& link, const ClientOptions& options, const int& promotable)
         : link_{link},
+          promotable_{promotable},
           fixed_{options.replicas},
           timeout_{std::to_string(std::max(options.command_timeout / 8, Millis{1}).count())} {}
-
-    /// How many replicas could be promoted. ClientOptions::replicas overrides it.
-    void expect(int replicas) noexcept { expected_ = replicas; }
 
     /// Call it after sending a request, so that the acknowledgement costs no round trip of its own.
     void cover() {
@@ -45,7 +45,7 @@ private:
         Completion done;
     };
 
-    [[nodiscard]] int required() const noexcept { return fixed_.value_or(expected_); }
+    [[nodiscard]] int required() const noexcept { return fixed_.value_or(promotable_); }
 
     void ask() {
         if (std::exchange(asking_, true)) return;
@@ -58,11 +58,9 @@ private:
         asking_ = false;
         // At once, since Valkey 9 can sit on requests that queued behind a WAIT until more bytes arrive.
         if (uncovered_ && !answer.failure) ask();
-        std::optional<Failure> failure = answer.failure;
+        std::optional<Failure> failure = failure_in(answer, link_.address());
         const long long acknowledged = answer.view().number();
-        if (!answer.view().error().empty()) {
-            failure = failure_of(answer.view().error()).at(link_.address().text());
-        } else if (!failure && acknowledged < required()) {
+        if (!failure && acknowledged < required()) {
             if (asked < required()) return ask();
             failure =
                 outage(concat({"only ", std::to_string(acknowledged), " of ", std::to_string(required()),
@@ -77,9 +75,9 @@ private:
     }
 
     Link& link_;
+    const int& promotable_;
     std::optional<int> fixed_;
     std::string timeout_;
-    int expected_ = 0;
     bool asking_ = false;
     bool uncovered_ = false;  ///< A request has been sent since the last WAIT.
     std::vector<Unconfirmed> unconfirmed_;

@@ -144,7 +144,7 @@ private:
         Node* const former = std::exchange(master_, &nodes_.at(network_, choice.master));
         master_->expect_replicas(choice.replicas);
         if (former == nullptr || former == master_) return;
-        former->link().drop(outage("it is no longer the master"));
+        former->disconnect(outage("it is no longer the master"));
         network_.listener.on_mailbox_change();
         network_.listener.on_reconnect(choice.master.text());
     }

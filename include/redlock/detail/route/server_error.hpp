@@ -2,7 +2,10 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <redlock/detail/base/failure.hpp>
+#include <redlock/detail/wire/address.hpp>
+#include <redlock/detail/wire/result.hpp>
 #include <string>
 #include <string_view>
 
@@ -51,6 +54,12 @@ namespace redlock::detail {
         return because(Errc::refused, Retry::is_futile, "; reach a Cluster through redlock::Client");
     }
     return because(Errc::refused, Retry::is_futile, "");
+}
+
+/// The failure to get a reply from `server`, or the one that its reply stands for.
+[[nodiscard]] inline std::optional<Failure> failure_in(const Result& result, const Address& server) {
+    if (result.view().error().empty()) return result.failure;
+    return failure_of(result.view().error()).at(server.text());
 }
 
 }  // namespace redlock::detail

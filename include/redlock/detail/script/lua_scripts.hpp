@@ -2,6 +2,7 @@
 #pragma once
 
 #include <redlock/detail/script/lua_library.hpp>
+#include <redlock/detail/script/lua_shortcuts.hpp>
 #include <redlock/detail/script/script.hpp>
 #include <string_view>
 
@@ -16,14 +17,8 @@ inline constexpr long long busy = -1;
 inline constexpr long long handed_over = 2;
 inline constexpr long long left_queue = -1;
 
-/// A mutex that asks by script expects a rival, whose token one call can read.
-inline constexpr std::string_view expect_owner = R"lua(
-local owner = ARGV[3] == 'alone' and redis.pcall('GET', KEYS[1])
-owner = type(owner) == 'string' and owner
-)lua";
-
 /// Takes a fair lock, or a place in its queue. `step` is 'try', 'join' or 'refresh'.
-inline constinit Script acquire{{expect_owner, holders, admission, queue, R"lua(
+inline constinit Script acquire{{quick_acquire, holders, admission, queue, R"lua(
 local ttl, access, step, publish, channel = ARGV[2], ARGV[3], ARGV[4], ARGV[5], ARGV[6]
 local GRANTED, PLACE_GONE, BUSY = 1, 0, -1
 local LONGEST_PAUSE, FOREIGN_POLL, QUEUE_SLACK = 800, 25, 10
@@ -108,26 +103,6 @@ prolong(caller, ttl)
 return 1
 )lua"}};
 
-/// The two releases that a mutex's speed rests on: nobody waits, or a live mutex does. They are spelled out,
-/// since merely defining the shared functions takes a tenth of a hand-over's time.
-inline constexpr std::string_view quick_release = R"lua(
-local owner = redis.pcall('GET', KEYS[1]) == ARGV[1] and ARGV[1]
-if owner then
-  local heir = KEYS[2] and redis.call('ZRANGE', KEYS[2], '0', '0')[1]
-  if not heir then
-    return redis.call('DEL', KEYS[1])
-  end
-  local deadline, channel = string.match(redis.call('HGET', KEYS[3], heir) or '', '^(%d+) alone PUBLISH (%S+)')
-  if deadline and deadline / 1000 > redis.call('TIME')[1] + 1 and redis.pcall('PUBSUB', 'NUMSUB', channel)[2] ~= 0 then
-    redis.call('ZREM', KEYS[2], heir)
-    redis.call('HDEL', KEYS[3], heir)
-    redis.call('SET', KEYS[1], heir, 'PXAT', deadline)
-    redis.pcall('PUBLISH', channel, heir .. ' ' .. KEYS[1])
-    return 2
-  end
-end
-)lua";
-
 /// Gives up whatever the token has, be it the lock or a place, and serves the queue.
 inline constexpr std::string_view give_up = R"lua(
 local RELEASED, HANDED_OVER, NOTHING, LEFT_QUEUE = 1, 2, 0, -1
@@ -152,7 +127,7 @@ return left_queue and LEFT_QUEUE or NOTHING
 )lua";
 
 inline constinit Script release{{quick_release, holders, admission, queue, give_up}};
-inline constinit Script release_share{{unread, holders, admission, queue, give_up}};
+inline constinit Script release_share{{quick_release_share, holders, admission, queue, give_up}};
 
 /// Mints a fence of at least ARGV[3] in the counter KEYS[2]. The counter lasts until the clock has passed it.
 inline constinit Script fence{{unread, holders, R"lua(

@@ -34,8 +34,13 @@ struct LinkHooks {
 /// It must last as long as its reactor is in use, and needs the reactor locked.
 class Link final : public Peer {
 public:
-    Link(Reactor& reactor, Address address, const ClientOptions& options, LinkHooks hooks)
-        : reactor_{reactor}, address_{std::move(address)}, options_{options}, hooks_{std::move(hooks)} {}
+    Link(Reactor& reactor, Address address, const ClientOptions& options, LinkHooks hooks,
+         std::size_t lane = shared_lane)
+        : reactor_{reactor},
+          lane_{lane},
+          address_{std::move(address)},
+          options_{options},
+          hooks_{std::move(hooks)} {}
     Link(const Link&) = delete;
     Link& operator=(const Link&) = delete;
     ~Link() override { reactor_.forget(*this); }
@@ -52,7 +57,7 @@ public:
         append_command(backlog_, words);
         if (pending_.empty()) restart_timeout();
         pending_.push_back(std::move(done));
-        reactor_.request_queued(*this);
+        reactor_.request_queued(*this, lane_);
     }
 
     /// Closes the connection and fails every request on it.
@@ -65,7 +70,7 @@ public:
         if (!was_open) redial_at_ = Clock::now() + redial_pause;
         const Failure failure = why.at(address_.text());
         for (const Completion& done : std::exchange(pending_, {})) {
-            reactor_.request_ended();
+            reactor_.request_ended(lane_);
             done(Result::failed(was_open ? Fate::unknown : Fate::never_sent, failure));
         }
         if (was_open && hooks_.closed) hooks_.closed();
@@ -112,7 +117,7 @@ private:
         }
         timeout_at_ = now + options_.connect_timeout;
         timer_.set(timeout_at_);
-        dialer_.emplace(reactor_.poller(), *this, address_, timeouts_);
+        dialer_.emplace(reactor_.poller(lane_), *this, address_, timeouts_);
         advance_dialer();
     }
 
@@ -121,7 +126,7 @@ private:
         if (!socket) return;
         dialer_.reset();
         const bool encrypted = options_.tls && !address_.is_unix();
-        stream_ = std::make_shared<Stream>(reactor_, *this, std::move(socket),
+        stream_ = std::make_shared<Stream>(reactor_, reactor_.poller(lane_), *this, std::move(socket),
                                            encrypted ? options_.tls->make(address_.host) : nullptr);
         std::string greeting;
         for (const auto& command : hooks_.greeting)
@@ -137,7 +142,7 @@ private:
         if (pending_.empty()) throw outage("the server sent a reply that nobody asked for");
         const Completion done = std::move(pending_.front());
         pending_.pop_front();
-        reactor_.request_ended();
+        reactor_.request_ended(lane_);
         silent_since_ = never;
         if (!pending_.empty()) restart_timeout();
         done({.fate = Fate::answered, .reply = std::move(reply)});
@@ -174,6 +179,7 @@ private:
     }
 
     Reactor& reactor_;
+    std::size_t lane_;
     Address address_;
     const ClientOptions& options_;
     LinkHooks hooks_;

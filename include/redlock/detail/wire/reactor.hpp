@@ -7,14 +7,17 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <redlock/detail/base/clock.hpp>
 #include <redlock/detail/wire/alarm.hpp>
 #include <redlock/detail/wire/dormitory.hpp>
+#include <redlock/detail/wire/lanes.hpp>
 #include <redlock/detail/wire/poller.hpp>
 #include <redlock/detail/wire/spin.hpp>
 #include <redlock/detail/wire/timer.hpp>
@@ -34,6 +37,7 @@ class Waker {
     std::atomic<bool> awake_{false};
     std::atomic<bool> in_bed_{false};
     std::size_t bed_ = 0;
+    std::size_t lane_ = shared_lane;
     std::list<Waker*>::iterator place_;
 };
 
@@ -50,8 +54,8 @@ enum class Signal {
 /// Every member but lock() and stop_background() needs the reactor locked.
 class Reactor {
 public:
-    explicit Reactor(Resources resources) {
-        if (resources == Resources::own) poller_.emplace();
+    explicit Reactor(Resources resources) : threaded_{resources == Resources::own} {
+        if (threaded_) pollers_[shared_lane] = std::make_unique<Poller>();
     }
 
     /// The mutex is held for microseconds, which is less than it costs to sleep on it.
@@ -71,13 +75,13 @@ public:
         dormitory_.wake(due);
     }
 
-    [[nodiscard]] bool has_background() const noexcept { return poller_.has_value(); }
-    [[nodiscard]] Poller& poller() { return poller_.value(); }
+    [[nodiscard]] bool has_background() const noexcept { return threaded_; }
+    [[nodiscard]] Poller& poller(std::size_t lane = shared_lane) noexcept { return *pollers_[lane]; }
     [[nodiscard]] Schedule& schedule() noexcept { return schedule_; }
 
     /// Starts the background thread. Call it before taking on work that needs one, since it can fail.
     void start_background() {
-        if (poller_ && !alarm_) alarm_.emplace([this] { look_in(); });
+        if (threaded_ && !alarm_) alarm_.emplace([this] { look_in(); });
     }
 
     /// Ends the background thread. Unlike the other members, it needs the reactor unlocked.
@@ -85,19 +89,21 @@ public:
         {
             const std::lock_guard guard{*this};
             closing_ = true;
-            if (polling_) poller_->interrupt();
+            if (polling_) poller().interrupt();
         }
         alarm_.reset();
     }
 
     /// `peer` has queued a request, and is to be flushed.
-    void request_queued(Peer& peer) {
-        ++unanswered_;
+    void request_queued(Peer& peer, std::size_t lane) {
+        if (lane == shared_lane) ++unanswered_;
         ++unflushed_requests_;
         flush_soon(peer);
     }
 
-    void request_ended() noexcept { --unanswered_; }
+    void request_ended(std::size_t lane) noexcept {
+        if (lane == shared_lane) --unanswered_;
+    }
     [[nodiscard]] bool awaits_replies() const noexcept { return unanswered_ > 0; }
 
     void flush_soon(Peer& peer) {
@@ -116,19 +122,34 @@ public:
     void signal(Waker& waker) {
         waker.signalled_ = true;
         if (waker.state_ == Waker::State::polling) {
-            poller_->interrupt();
+            poller(waker.lane_).interrupt();
         } else {
             rouse(waker);
         }
     }
 
+    /// Gives `waker` a lane of its own if that would pay. Until leave_lane(), it hears only from that lane.
+    std::size_t enter_lane(Waker& waker, Duration round_trip) noexcept {
+        if (!threaded_) return shared_lane;
+        waker.lane_ = lanes_.take((polling_ ? 1 : 0) + followers_.size() + rising_, round_trip);
+        try {
+            if (!pollers_[waker.lane_]) pollers_[waker.lane_] = std::make_unique<Poller>();
+        } catch (const std::exception&) {
+            leave_lane(waker);  // Out of descriptors: the shared lane will do.
+        }
+        return waker.lane_;
+    }
+
+    void leave_lane(Waker& waker) noexcept { lanes_.give_back(std::exchange(waker.lane_, shared_lane)); }
+
     /// Takes part in the I/O until `waker` is signalled or `deadline` passes.
     void wait(Waker& waker, Instant deadline) {
         do {
-            if (rising_ == 0 || unflushed_requests_ >= batch_size) flush();
-
+            const bool on_own_lane = waker.lane_ != shared_lane;
+            if (on_own_lane || rising_ == 0 || unflushed_requests_ >= batch_size) flush();
+            if (on_own_lane) hand_off();
             if (waker.signalled_) break;
-            if (poller_ && !polling_ && rising_ == 0) {
+            if (on_own_lane || (threaded_ && !polling_ && rising_ == 0)) {
                 poll(waker, deadline);
             } else {
                 follow(waker, deadline);
@@ -147,7 +168,7 @@ public:
     /// Handles whatever has arrived or is due, without waiting.
     void catch_up() {
         Waker waker;
-        if (poller_ && !polling_) poll(waker, Instant{});
+        if (threaded_ && !polling_) poll(waker, Instant{});
         schedule_.run(Clock::now());
     }
 
@@ -165,7 +186,7 @@ public:
     void hand_off() {
         if (rising_ == 0) flush();
         if (polling_) {
-            if (schedule_.next() < polling_until_) poller_->interrupt();
+            if (schedule_.next() < polling_until_) poller().interrupt();
         } else if (rising_ == 0 && !followers_.empty()) {
             rouse(*followers_.front());
         } else if (rising_ == 0) {
@@ -183,28 +204,31 @@ private:
     static constexpr Millis socket_patrol{250};
 
     void poll(Waker& waker, Instant deadline) {
-        polling_ = true;
-        polling_until_ = std::min(deadline, schedule_.next());
-        const Duration timeout = polling_until_ - Clock::now();
+        const bool shared = waker.lane_ == shared_lane;
+        Poller& sockets = poller(waker.lane_);
+        const Instant until = std::min(deadline, schedule_.next());
+        const Duration timeout = until - Clock::now();
+        // Beside threads on lanes of their own, spinning would only take their processor.
+        const bool spins = shared && unanswered_ > 0 && lanes_.quiet() && timeout > Duration::zero();
+        if (shared) polling_until_ = until;
+        if (shared) polling_ = true;
         waker.state_ = Waker::State::polling;
-        const bool reply_is_due = unanswered_ > 0 && timeout > Duration::zero();
         unlock();
         const bool looked =
-            (reply_is_due && reply_spin_.until([this] { return poller_->peek(); })) || poller_->wait(timeout);
+            (spins && reply_spin_.until([&] { return sockets.peek(); })) || sockets.wait(timeout);
         lock();
         waker.state_ = Waker::State::running;
-        poller_->dispatch();
+        sockets.dispatch();
         // After a pause, replies that arrived meanwhile must be read before their timeouts fire.
         if (looked) schedule_.run(Clock::now());
-        polling_ = false;
+        if (shared) polling_ = false;
     }
 
     void follow(Waker& waker, Instant deadline) {
-        if (polling_ && schedule_.next() < polling_until_) poller_->interrupt();
+        if (polling_ && schedule_.next() < polling_until_) poller().interrupt();
         waker.place_ = followers_.insert(followers_.end(), &waker);
-        Signal signal = followers_.size() == 1 ? Signal::imminent : Signal::distant;
-        if (followers_.size() + rising_ >= crowd_size) signal = Signal::after_crowd;
-        park(waker, Waker::State::following, deadline, signal);
+        const bool crowded = followers_.size() + rising_ >= crowd_size;
+        park(waker, Waker::State::following, deadline, crowded ? Signal::after_crowd : Signal::distant);
     }
 
     void park(Waker& waker, Waker::State state, Instant deadline, Signal signal) {
@@ -262,7 +286,9 @@ private:
 
     std::mutex mutex_;
     Schedule schedule_;
-    std::optional<Poller> poller_;
+    bool threaded_;
+    std::array<std::unique_ptr<Poller>, lane_count> pollers_;
+    Lanes lanes_;
     bool polling_ = false;
     Instant polling_until_{};
     std::list<Waker*> followers_;

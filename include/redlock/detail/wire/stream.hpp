@@ -20,15 +20,20 @@ namespace redlock::detail {
 /// Members throw a Failure, after which the stream is of no more use.
 class Stream {
 public:
-    Stream(Reactor& reactor, Peer& peer, std::unique_ptr<Descriptor> socket, std::unique_ptr<Cipher> cipher)
-        : reactor_{reactor}, peer_{peer}, socket_{std::move(socket)}, cipher_{std::move(cipher)} {
-        reactor_.poller().watch(*socket_, Interest::reading, peer_);
+    Stream(Reactor& reactor, Poller& poller, Peer& peer, std::unique_ptr<Descriptor> socket,
+           std::unique_ptr<Cipher> cipher)
+        : reactor_{reactor},
+          poller_{poller},
+          peer_{peer},
+          socket_{std::move(socket)},
+          cipher_{std::move(cipher)} {
+        poller_.watch(*socket_, Interest::reading, peer_);
     }
 
     /// The socket itself closes with the stream, which a thread inside write() may keep a moment longer.
     void close() noexcept {
         closed_ = true;
-        reactor_.poller().forget(*socket_);
+        poller_.forget(*socket_);
     }
 
     [[nodiscard]] bool closed() const noexcept { return closed_; }
@@ -100,10 +105,11 @@ private:
 
     void set_blocked(bool blocked) {
         blocked_ = blocked;
-        reactor_.poller().watch(*socket_, blocked ? Interest::reading_and_writing : Interest::reading, peer_);
+        poller_.watch(*socket_, blocked ? Interest::reading_and_writing : Interest::reading, peer_);
     }
 
     Reactor& reactor_;
+    Poller& poller_;
     Peer& peer_;
     std::unique_ptr<Descriptor> socket_;
     std::unique_ptr<Cipher> cipher_;

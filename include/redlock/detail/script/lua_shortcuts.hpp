@@ -1,0 +1,58 @@
+// The commonest cases of three scripts, spelled out in front of them: merely defining the shared functions
+// takes longer than these do. Each either does exactly what the rest of its script would, or changes nothing
+// and declares `owner` for it.
+#pragma once
+
+#include <string_view>
+
+namespace redlock::detail::lua {
+
+/// The first sharer of a free lock. A mutex, which comes here only when it expects a rival, reads that one's
+/// token.
+inline constexpr std::string_view quick_acquire = R"lua(
+local owner
+if ARGV[3] == 'alone' then
+  owner = redis.pcall('GET', KEYS[1])
+  owner = type(owner) == 'string' and owner
+elseif ARGV[4] == 'try' and redis.call('EXISTS', KEYS[1], KEYS[2] or KEYS[1]) == 0 then
+  local time = redis.call('TIME')
+  local deadline = string.format('%.0f', time[1] * 1000 + math.floor(time[2] / 1000) + ARGV[2])
+  redis.call('ZADD', KEYS[1], '-' .. ARGV[3], 'redlock:limit', deadline, ARGV[1])
+  redis.call('PEXPIRE', KEYS[1], ARGV[2])
+  return 1
+end
+)lua";
+
+/// A mutex that nobody waits for, or that a live mutex with over a second left of its place does.
+inline constexpr std::string_view quick_release = R"lua(
+local owner = redis.pcall('GET', KEYS[1]) == ARGV[1] and ARGV[1]
+if owner then
+  local heir = KEYS[2] and redis.call('ZRANGE', KEYS[2], '0', '0')[1]
+  if not heir then
+    return redis.call('DEL', KEYS[1])
+  end
+  local place = redis.call('HGET', KEYS[3], heir) or ''
+  local deadline, channel = string.match(place, '^(%d+) alone PUBLISH (%S+)')
+  if deadline and deadline / 1000 > redis.call('TIME')[1] + 1
+    and redis.pcall('PUBSUB', 'NUMSUB', channel)[2] ~= 0 then
+    redis.call('ZREM', KEYS[2], heir)
+    redis.call('HDEL', KEYS[3], heir)
+    redis.call('SET', KEYS[1], heir, 'PXAT', deadline)
+    redis.pcall('PUBLISH', channel, heir .. ' ' .. KEYS[1])
+    return 2
+  end
+end
+)lua";
+
+/// A sharer that nobody waits for. The last member of the set is its limit.
+inline constexpr std::string_view quick_release_share = R"lua(
+local owner
+if not (KEYS[2] and redis.call('EXISTS', KEYS[2]) == 1) and redis.pcall('ZREM', KEYS[1], ARGV[1]) == 1 then
+  if redis.call('ZCARD', KEYS[1]) == 1 then
+    redis.call('DEL', KEYS[1])
+  end
+  return 1
+end
+)lua";
+
+}  // namespace redlock::detail::lua

@@ -85,12 +85,7 @@ private:
 
     [[nodiscard]] detail::Result call(const detail::SharedRequest& request, detail::Resend resend) const {
         detail::Engine& engine = *engine_of(*this);
-        return engine.run(request->keys.front(), [&] {
-            detail::Result result =
-                engine.call(request, detail::Clock::now() + engine.command_timeout, resend);
-            if (result.failure) throw detail::Failure{*result.failure};
-            return result;
-        });
+        return engine.ask(request->keys.front(), request, engine.command_timeout, resend);
     }
 };
 

@@ -14,6 +14,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <exception>
+#include <memory>
 #include <redlock/client.hpp>
 #include <redlock/detail/lease/listener.hpp>
 #include <stop_token>
@@ -28,7 +29,7 @@ class Quorum;
 class ConditionVariable {
 public:
     ConditionVariable(const Client& client, std::string_view name)
-        : client_{client},
+        : engine_{engine_of(client)},
           name_{name},
           terms_{detail::side_key(name, "condition"), {}, detail::Access::listen} {
         detail::check_name(name);
@@ -88,13 +89,8 @@ public:
 
 private:
     void notify(detail::requests::Audience audience) {
-        detail::Engine& engine = *engine_of(client_);
-        engine.run(name_, [&] {
-            const detail::Result result =
-                engine.call(detail::requests::notify(terms_, audience),
-                            detail::Clock::now() + engine.outage_timeout, detail::Resend::safe);
-            if (result.failure) throw detail::Failure{*result.failure};
-        });
+        engine_->ask(name_, detail::requests::notify(terms_, audience), engine_->outage_timeout,
+                     detail::Resend::safe);
     }
 
     template <class Lock>
@@ -102,8 +98,8 @@ private:
         bool notified = false;
         std::exception_ptr error;
         {
-            engine_of(client_)->refuse_if_inherited();
-            detail::Listener listener{*engine_of(client_), name_, terms_, wait};
+            engine_->refuse_if_inherited();
+            detail::Listener listener{*engine_, name_, terms_, wait};
             if (!listener.join()) return std::cv_status::timeout;
             lock.unlock();
             try {
@@ -121,13 +117,14 @@ private:
     bool wait_until_ready(Lock& lock, const detail::Wait& wait, Predicate& ready) {
         while (!ready()) {
             if (wait.cancelled()) return false;
-            if (wait_once(lock, wait) == std::cv_status::timeout || detail::Clock::now() >= wait.give_up)
+            if (wait_once(lock, wait) == std::cv_status::timeout || detail::Clock::now() >= wait.give_up) {
                 return ready();
+            }
         }
         return true;
     }
 
-    Client client_;
+    std::shared_ptr<detail::Engine> engine_;
     std::string name_;
     detail::Terms terms_;
 };

@@ -22,7 +22,7 @@ enum class Errc {
     outcome_unknown,  ///< A guarded command may or may not have run.
 };
 
-[[nodiscard]] inline const std::error_category& error_category() noexcept {
+[[nodiscard]] inline const std::error_category& error_category() {
     struct Category final : std::error_category {
         [[nodiscard]] const char* name() const noexcept override { return "redlock"; }
 
@@ -49,7 +49,7 @@ enum class Errc {
     return *category;
 }
 
-[[nodiscard]] inline std::error_code make_error_code(Errc code) noexcept {
+[[nodiscard]] inline std::error_code make_error_code(Errc code) {
     return {static_cast<int>(code), error_category()};
 }
 

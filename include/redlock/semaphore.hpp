@@ -82,8 +82,9 @@ public:
 private:
     [[nodiscard]] std::optional<Permit> take(detail::Wait wait) const {
         Permit permit{client_, terms_};
-        if (!permit.lock_.acquire({&terms_, 1}, std::move(wait), detail::Reentry::refused))
+        if (!permit.lock_.acquire({&terms_, 1}, std::move(wait), detail::Reentry::refused)) {
             return std::nullopt;
+        }
         return permit;
     }
 

@@ -42,8 +42,9 @@ TEST_P(Contract, TwoClientsTakeTurnsThroughACondition) {
         Waiting side{player == 0 ? here() : there()};
         for (int round = 0; round < 10; ++round) {
             std::unique_lock guard{*side.mutex};
-            while (turn % 2 != player)
+            while (turn % 2 != player) {
                 ASSERT_EQ(side.condition.wait_for(guard, soon), std::cv_status::no_timeout);
+            }
             ++turn;
             side.condition.notify_one();
         }

@@ -53,8 +53,8 @@ protected:
     /// Runs `test` on all the primitives side by side, since tests mostly wait.
     void for_each_primitive(const std::function<void(const Subject&)>& test) const;
 
-    [[nodiscard]] const Deployment& deployment() const { return GetParam().deployment(); }
-    [[nodiscard]] bool via(Via backend) const { return deployment().via == backend; }
+    [[nodiscard]] static const Deployment& deployment() { return GetParam().deployment(); }
+    [[nodiscard]] static bool via(Via backend) { return deployment().via == backend; }
     /// Two clients.
     [[nodiscard]] const Site& here() const { return *here_; }
     [[nodiscard]] const Site& there() const { return *there_; }

@@ -76,8 +76,9 @@ TEST_P(Contract, MultiMutexesInOppositeOrdersDoNotDeadlock) {
     in_threads(4, [&](int thread) {
         const LockPtr lock =
             make_multi(thread % 2 == 0 ? here() : there(), sets[static_cast<std::size_t>(thread)], lasting);
-        for (int round = 0; round < 10; ++round)
+        for (int round = 0; round < 10; ++round) {
             ASSERT_TRUE(lock_and_unlock(*lock, [&] { counter.add_one(); }));
+        }
     });
     EXPECT_EQ(counter.value, 40);
 }

@@ -54,6 +54,7 @@ inline bool lock_and_unlock(
 /// Runs `work` with each index below `count`, all at once.
 inline void in_threads(int count, const std::function<void(int)>& work) {
     std::vector<std::future<bool>> threads;
+    threads.reserve(static_cast<std::size_t>(count));
     for (int index = 0; index < count; ++index) {
         threads.push_back(in_thread([&work, index] {
             work(index);
@@ -66,6 +67,7 @@ inline void in_threads(int count, const std::function<void(int)>& work) {
 /// The same in child processes. False if any throws or dies.
 [[nodiscard]] inline bool in_processes(int count, const std::function<void(int)>& work) {
     std::vector<support::Process> children;
+    children.reserve(static_cast<std::size_t>(count));
     for (int index = 0; index < count; ++index) children.push_back(support::Child{[&] { work(index); }});
     bool all_well = true;
     for (support::Process& child : children) all_well = child.wait() == 0 && all_well;

@@ -51,8 +51,9 @@ TEST_F(Fences, CountersOfManyNamesExpireAndFencesStillRise) {
     std::vector<std::uint64_t> fences(1000);
     for (std::size_t i = 0; i < fences.size(); ++i) fences[i] = next_fence(direct, std::to_string(i));
     EXPECT_TRUE(empties_soon(server));
-    for (std::size_t i = 0; i < fences.size(); i += 50)
+    for (std::size_t i = 0; i < fences.size(); i += 50) {
         EXPECT_GT(next_fence(direct, std::to_string(i)), fences[i]);
+    }
 }
 
 TEST_F(Fences, RiseAcrossAnEmptyRestart) {

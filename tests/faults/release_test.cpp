@@ -68,8 +68,9 @@ TEST_F(Releasing, UnconfirmedReleasesAreDrainedWhenTheClientGoes) {
     {
         const Client leaving{proxy.url()};
         std::vector<Mutex<>> mutexes;
-        for (int i = 0; i < 20; ++i)
+        for (int i = 0; i < 20; ++i) {
             mutexes.emplace_back(leaving, stock + std::to_string(i), unconfirmed).lock();
+        }
         server.require({"SCRIPT", "FLUSH"});
         proxy.delay(50ms);
         for (Mutex<>& mutex : mutexes) mutex.unlock();

@@ -35,6 +35,16 @@ TEST(SentinelFailover, ADeposedMasterGrantsNothingToAClientThatHasNotHeard) {
     EXPECT_TRUE(has_key(group.master()));
 }
 
+// Sentinel goes on claiming its quorum until down-after has passed, long after it has stopped hearing anyone.
+TEST(SentinelPartition, AMasterCutOffWithOneSentinelGrantsNothing) {
+    SentinelGroup group{{.down_after = 30s}};
+    Mutex mutex{Client{group.url()}, stock};
+    group.replica().freeze();
+    group.sentinels()[1].freeze();
+    group.sentinels()[2].freeze();
+    EXPECT_TRUE(fails(Errc::unreachable, {"replicas"}, trying(mutex, 7s)));
+}
+
 TEST(SentinelCrash, OfTheMasterKeepsLocks) {
     SentinelGroup group;
     expect_locks_survive(group.url(), stock, [&] { group.crash_master(); });

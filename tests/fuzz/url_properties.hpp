@@ -41,8 +41,9 @@ inline std::string broken_url_property(const std::string& text) {
     if (read(" " + text + "\r\n").refusal != plain.refusal) return "surrounding white space changes nothing";
 
     const Reading encoded = read("redis://ann:" + percent_encoded(text) + "@cache:7000/1");
-    if (!encoded.settings || encoded.settings->login.password != text)
+    if (!encoded.settings || encoded.settings->login.password != text) {
         return "an encoded password arrives whole";
+    }
 
     const std::string secret = "hunter2" + text + "hunter2";
     const Reading raw = read("redis://ann:" + secret + "@cache:7000/1");

@@ -21,8 +21,9 @@ std::map<std::string, std::set<std::string>> read_includes() {
         std::set<std::string>& included = includes[fs::relative(entry.path(), root).string()];
         std::ifstream file{entry.path()};
         for (std::string line; std::getline(file, line);) {
-            if (line.starts_with(prefix))
+            if (line.starts_with(prefix)) {
                 included.insert(line.substr(prefix.size(), line.find('>') - prefix.size()));
+            }
         }
     }
     return includes;

@@ -78,6 +78,24 @@ TEST(Timing, ABusyNameIsSoonForgotten) {
     EXPECT_FALSE(names.contains("a", noon + 1ms));
 }
 
+TEST(Lanes, OnlyAFewCallersWhoKeepMeetingGetSpareOnes) {
+    detail::Lanes lanes;
+    const auto take_soon = [&](std::size_t others, detail::Duration round_trip) {
+        std::size_t lane = detail::shared_lane;
+        for (int tries = 0; tries < 100 && lane == detail::shared_lane; ++tries)
+            lane = lanes.take(others, round_trip);
+        return lane;
+    };
+    EXPECT_EQ(lanes.take(1, 50us), detail::shared_lane);
+    EXPECT_EQ(take_soon(0, 50us), detail::shared_lane);
+    EXPECT_EQ(take_soon(63, 1ms), detail::shared_lane);
+    EXPECT_EQ(take_soon(7, 50us), detail::shared_lane);
+    for (std::size_t lane = 1; lane < detail::lane_count; ++lane) EXPECT_EQ(take_soon(1, 1ms), lane);
+    EXPECT_EQ(take_soon(1, 1ms), detail::shared_lane);
+    lanes.give_back(3);
+    EXPECT_EQ(take_soon(1, 1ms), 3U);
+}
+
 TEST(Habit, OnlyAHolderOfASmallerNameIsPatient) {
     detail::Habit habit;
     EXPECT_EQ(habit.patience(detail::Rank{"b"}, 1ms), 0ms);

@@ -19,6 +19,8 @@ public:
     [[nodiscard]] Errc code() const noexcept { return code_; }
     [[nodiscard]] bool transient() const noexcept { return retry_ == Retry::may_help; }
 
+    [[nodiscard]] bool is_outage() const noexcept { return transient() && code_ == Errc::unreachable; }
+
     /// The same failure, with the server that it came from in front.
     [[nodiscard]] Failure at(std::string_view server) const {
         return {code_, retry_, concat({server, ": ", what()})};

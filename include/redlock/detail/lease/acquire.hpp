@@ -148,8 +148,9 @@ private:
 
     std::shared_ptr<Releaser::Job> give_back() {
         std::shared_ptr<Releaser::Job> last;
-        for (const std::shared_ptr<Lease>& lease : std::exchange(leases_, {}))
+        for (const std::shared_ptr<Lease>& lease : std::exchange(leases_, {})) {
             last = lease->release(engine_.releaser);
+        }
         return last;
     }
 

@@ -91,6 +91,15 @@ public:
         }
     }
 
+    /// A whole public call that is one request about the lock `name`, with the reactor unlocked.
+    Result ask(std::string_view name, const SharedRequest& request, Millis timeout, Resend resend) {
+        return run(name, [&] {
+            Result result = call(request, Clock::now() + timeout, resend);
+            if (result.failure) throw Failure{*result.failure};
+            return result;
+        });
+    }
+
     Releaser releaser{*this};
     LocalQueue local_queue{*this};
     /// Threads that wait for a lock object whose holder has lost its lease. Any unlock wakes them.
@@ -105,8 +114,9 @@ private:
     }
 
     void on_hand_over(std::string_view token, std::string_view name) override {
-        if (const auto claim = claims.find(token); claim != claims.end())
+        if (const auto claim = claims.find(token); claim != claims.end()) {
             return claim->second->on_hand_over();
+        }
         // Nobody waits under this token any more, so the lock goes on to the next waiter.
         if (!leases.contains(token)) releaser.start({.name = std::string{name}}, token, {});
     }

@@ -68,8 +68,9 @@ public:
         }
         habit.took(rank);
         if (taken == Taken::anew && engine_->reporter.listening()) {
-            for (const SharedTerms& terms : names)
+            for (const SharedTerms& terms : names) {
                 tell(*engine_, Event::Kind::acquired, terms->name, caller.began);
+            }
         }
         return true;
     }
@@ -91,13 +92,15 @@ public:
             for (Waker* const waker : engine->object_waiters) engine->reactor.signal(*waker);
             if (holding.acquisition().depth == 1) since = holding.acquisition().since;
             outcome = holding.release(*engine, confirm);
-            if (outcome == Release::lost)
+            if (outcome == Release::lost) {
                 await_report(*engine, holding, [&] { return engine->reporter.idle(); });
+            }
         }
         Habit::of_this_thread().released();
         if (since != Instant{} && engine->reporter.listening()) {
-            for (const auto& lease : holding.leases)
+            for (const auto& lease : holding.leases) {
                 tell(*engine, Event::Kind::released, lease->terms().name, since);
+            }
         }
         return outcome;
     }
@@ -214,8 +217,9 @@ private:
             if (endless && blocks_itself(*terms)) refuse_deadlock(terms->name);
         }
         // A reader that reads again would queue behind any writer that is waiting for it.
-        if (endless && first.access == Access::reader && engine_->local_queue.is_reading(first.name))
+        if (endless && first.access == Access::reader && engine_->local_queue.is_reading(first.name)) {
             limit_to(wait, {});
+        }
 
         while (!wait.cancelled() && await_object(first.access, caller, wait)) {
             Holding holding{Collector{*engine_, names, caller}.collect(wait), std::this_thread::get_id()};

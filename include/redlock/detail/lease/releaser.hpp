@@ -47,7 +47,7 @@ public:
     /// The key lasts at most `life` more. `on_nothing` runs if the server is known to have lost the token.
     std::shared_ptr<Job> start(const Terms& terms, std::string_view token, Millis life,
                                std::function<void()> on_nothing = {}, std::size_t lane = shared_lane) {
-        const auto job = std::make_shared<Job>();
+        auto job = std::make_shared<Job>();
         job->request_ = requests::release(terms, token);
         job->request_->lane = lane;
         job->on_nothing_ = std::move(on_nothing);

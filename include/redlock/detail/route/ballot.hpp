@@ -40,8 +40,9 @@ public:
             const bool young = grants_ > Millis::zero() && opened_ < result.server_started + grants_;
             tally_.add(young ? Vote::young_yes : Vote::yes);
             // The greatest answer stands for all, as a fence needs.
-            if (!consent_ || result.view().number() > ReplyView{consent_}.number())
+            if (!consent_ || result.view().number() > ReplyView{consent_}.number()) {
                 consent_ = std::move(result.reply);
+            }
         }
         decide();
     }

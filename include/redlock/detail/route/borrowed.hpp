@@ -59,8 +59,9 @@ private:
         for (const Call& call : calls) {
             if (lacks_digest(call)) load(*call.request->script);
         }
-        for (const Call& call : calls)
+        for (const Call& call : calls) {
             append(Spelled{*call.request, {.with_source = in_multi_ || lacks_digest(call)}}.words());
+        }
         await_reply();
         for (Call& call : calls) call.result.reply = read();
         for (Call& call : calls) {

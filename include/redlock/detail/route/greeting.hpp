@@ -54,8 +54,9 @@ inline void check_greeting(std::string_view command, ReplyView reply) {
         throw Failure{failure.code(), Retry::is_futile,
                       concat({"cannot select the URL's database: ", failure.what()})};
     }
-    if (failure.transient() ? command != "SCRIPT" : has_code(error, {"NOAUTH", "DENIED"}))
+    if (failure.transient() ? command != "SCRIPT" : has_code(error, {"NOAUTH", "DENIED"})) {
         throw Failure{failure};
+    }
 }
 
 /// The value of `name` in the text of INFO, or empty.

@@ -64,6 +64,14 @@ private:
         identities_[index] = identity;
     }
 
+    /// A server that is down is a minority's affair. Any other failure is a mistake in the set-up.
+    static Vote vote_of(const Result& probe, std::string& trouble) {
+        if (!probe.failure) return Vote::yes;
+        if (!probe.failure->is_outage()) throw Failure{*probe.failure};
+        trouble += concat({"; ", probe.failure->what()});
+        return Vote::failed;
+    }
+
     /// The rest get a moment more than the majority, so that a wrong login or a duplicate shows now.
     void connect() {
         Waker waker;
@@ -80,17 +88,15 @@ private:
             if (!duplicate_.empty()) refuse_argument(duplicate_);
             for (std::unique_ptr<Pending>& probe : probes) {
                 if (!probe || !probe->ready()) continue;
-                const std::optional<Failure> failure = std::exchange(probe, nullptr)->await().failure;
+                tally.add(vote_of(std::exchange(probe, nullptr)->await(), trouble));
                 --unanswered;
-                if (failure && (!failure->transient() || failure->code() != Errc::unreachable))
-                    throw Failure{*failure};
-                if (failure) trouble += concat({"; ", failure->what()});
-                tally.add(failure ? Vote::failed : Vote::yes);
             }
-            if (tally.verdict() == Verdict::failed)
+            if (tally.verdict() == Verdict::failed) {
                 throw outage(concat({server({}), ": no majority answers", trouble}));
-            if (tally.verdict() == Verdict::yes && deadline == never)
+            }
+            if (tally.verdict() == Verdict::yes && deadline == never) {
                 deadline = Clock::now() + straggler_grace;
+            }
         }
     }
 

@@ -59,9 +59,10 @@ public:
 private:
     Pipeline& pipeline(std::size_t lane) {
         std::unique_ptr<Pipeline>& slot = pipelines_[lane];
-        if (!slot)
+        if (!slot) {
             slot = std::make_unique<Pipeline>(network_, address_, lane, standing_,
                                               [this, lane] { opened(lane); });
+        }
         return *slot;
     }
 

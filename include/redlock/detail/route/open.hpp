@@ -49,7 +49,7 @@ void run_to_success(Reactor& reactor, Start start) {
         try {
             return open_from(network, address);
         } catch (const Failure& failure) {
-            if (!failure.transient() || failure.code() != Errc::unreachable) throw;
+            if (!failure.is_outage()) throw;
             trouble += concat({trouble.empty() ? "" : "; ", failure.what()});
         }
     }

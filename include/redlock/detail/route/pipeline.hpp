@@ -82,8 +82,9 @@ private:
     void conclude(Result result, Completion done) {
         result.failure = failure_in(result, link_.address());
         // After READONLY, the address may lead to the new master by now.
-        if (result.failure && has_code(result.view().error(), {"READONLY"}))
+        if (result.failure && has_code(result.view().error(), {"READONLY"})) {
             link_.drop(failure_of(result.view().error()));
+        }
         if (!result.failure && uncounted_) {
             result.fate = Fate::voided;
             result.failure = uncounted_;

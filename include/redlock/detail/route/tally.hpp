@@ -40,8 +40,9 @@ public:
         const std::size_t pending = servers_ - answered() - failed_;
         if (yes_ >= majority() || yes_ + young_ == servers_) return Verdict::yes;
         if (no_ > servers_ - majority()) return Verdict::no;
-        if (answered() < majority())
+        if (answered() < majority()) {
             return answered() + pending < majority() ? Verdict::failed : Verdict::open;
+        }
         const bool can_win = yes_ + pending >= majority() || no_ + failed_ == 0;
         if (no_ > 0) return can_win ? Verdict::leaning : Verdict::split;
         return can_win ? Verdict::open : Verdict::failed;

@@ -132,8 +132,9 @@ public:
 
 private:
     static void require(int status, std::string_view option, std::string_view path) {
-        if (status != 1)
+        if (status != 1) {
             refuse_argument(concat({"cannot use the ", option, " ", quote(path), ": ", openssl_reason()}));
+        }
     }
 
     std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context_;

@@ -77,8 +77,8 @@ public:
 private:
     static std::shared_ptr<detail::Engine> connect(const detail::Settings& settings) {
         return detail::Engine::make(detail::Resources::own, settings.options, [&](detail::Engine& engine) {
-            engine.network =
-                std::make_unique<detail::Network>(detail::Network{engine.reactor, engine, settings});
+            engine.network = std::make_unique<detail::Network>(
+                detail::Network{engine.reactor, engine.lanes, engine, settings});
             engine.route = detail::open_route(*engine.network);
         });
     }

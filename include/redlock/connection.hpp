@@ -8,6 +8,7 @@
 // - The lease is a fixed one. held() follows the clock, extend() renews, and there is no lost().
 // - Waiters keep their arrival order, but poll for their turn.
 // - Time bounds are the context's own, and a failed context is the application's to reconnect.
+// - Each lock object stands alone, so a thread that locks a name again through another waits for itself.
 // - The server is not vetted: that it is a master and evicts nothing is the application's to ensure.
 //
 // The context must outlive the lock. During a call it must have no pending reply, no open MULTI and no other

@@ -29,7 +29,8 @@
 // whose first argument is its only key, atomically with the check that the lock is held. It is never resent:
 // it throws outcome_unknown if its reply is lost, and an error reply is thrown too.
 //
-// Unlocking never throws, and takes at most command_timeout. Destroying a held Mutex unlocks it.
+// Unlocking never throws, and waits at most command_timeout for the server. Destroying a held Mutex unlocks
+// it.
 //
 // Threads may share one Mutex, or have one each with the same name. The object is its holder's until that
 // unlocks, even after a loss. It can be moved while no other thread is using it, and is then good only for

@@ -12,8 +12,6 @@
 // Threads, copies and fork() are as for Client.
 #pragma once
 
-#include <algorithm>
-#include <initializer_list>
 #include <memory>
 #include <redlock/detail/lease/engine.hpp>
 #include <redlock/detail/route/majority.hpp>
@@ -29,9 +27,6 @@ class Quorum : public detail::EngineHandle {
 public:
     explicit Quorum(const std::vector<std::string>& urls, const ClientOptions& options = {})
         : EngineHandle{connect(read_urls(urls, options))} {}
-
-    explicit Quorum(std::initializer_list<std::string> urls, const ClientOptions& options = {})
-        : Quorum(std::vector<std::string>(urls), options) {}
 
 private:
     static std::vector<detail::Settings> read_urls(const std::vector<std::string>& urls,
@@ -56,7 +51,8 @@ private:
     static std::shared_ptr<detail::Engine> connect(const std::vector<detail::Settings>& servers) {
         return detail::Engine::make(
             detail::Resources::own, servers.front().options, [&](detail::Engine& engine) {
-                engine.route = std::make_unique<detail::MajorityRoute>(engine.reactor, engine, servers);
+                engine.route =
+                    std::make_unique<detail::MajorityRoute>(engine.reactor, engine.lanes, engine, servers);
             });
     }
 };

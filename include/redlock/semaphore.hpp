@@ -10,12 +10,11 @@
 #pragma once
 
 #include <chrono>
-#include <cstddef>
+#include <concepts>
 #include <memory>
 #include <optional>
 #include <redlock/detail/basic_mutex.hpp>
 #include <stop_token>
-#include <string>
 #include <string_view>
 #include <utility>
 
@@ -44,17 +43,12 @@ private:
 
 class Semaphore {
 public:
-    Semaphore(const Client& client, std::string_view name, std::ptrdiff_t permits,
-              const Options& options = {})
+    template <std::integral Count>
+    Semaphore(const Client& client, std::string_view name, Count permits, const Options& options = {})
         : client_{client},
           terms_{detail::make_terms(*engine_of(client), detail::one_name(name), options,
-                                    detail::Access::permit, permits)
-                     .front()} {
-        if (permits < 1 || permits > detail::max_permits) {
-            detail::refuse_argument("permits is " + std::to_string(permits) +
-                                    "; it must be from 1 to 1,000,000,000");
-        }
-    }
+                                    detail::Access::permit, detail::checked_permits(permits))
+                     .front()} {}
 
     template <class... Rest>
     Semaphore(const Quorum&, Rest&&...) = delete;  // A majority vote would admit too many: use a Client.

@@ -20,7 +20,8 @@ namespace redlock {
 }
 
 namespace detail {
-inline const bool tls_is_linked = (linked_tls = &tls) != nullptr;
-}
+/// Runs before the constructor of any static client, in whichever file that is.
+[[gnu::constructor(101)]] inline void link_tls() noexcept { linked_tls = &tls; }
+}  // namespace detail
 
 }  // namespace redlock

@@ -1,5 +1,7 @@
 // Faults under a few busy threads, which have a connection each.
+#include <array>
 #include <atomic>
+#include <future>
 
 #include "faults/fixtures.hpp"
 
@@ -43,6 +45,26 @@ TEST_F(BusyThreads, GoOnThroughKilledConnectionsAndFlushedScripts) {
     }
     threads.clear();
     EXPECT_TRUE(empties_soon(server));
+}
+
+TEST(SpareConnections, ThatCannotLogInHarmNobody) {
+    const Server server{{"--requirepass", "old"}};
+    const Client client{"redis://:old@" + server.address()};
+    server.require({"CONFIG", "SET", "requirepass", "new"});
+    const auto refused = [&] { return !server.require({"ACL", "LOG"}).elements.empty(); };
+    const auto work = [&](const std::string& name) {
+        Mutex mutex{client, name, lasting};
+        return eventually([&] {
+            for (int round = 0; round < 200; ++round) {
+                mutex.lock();
+                EXPECT_EQ(mutex.unlock_checked(), Release::released);
+            }
+            return refused();
+        });
+    };
+    std::future<bool> other = std::async(std::launch::async, work, "lock:other");
+    EXPECT_TRUE(work(stock));
+    EXPECT_TRUE(other.get());
 }
 
 TEST_F(BusyThreads, AllWaitOutARestart) {

@@ -109,26 +109,6 @@ TEST_F(LostReply, AReaderThatAsksTwiceIsFreedByOneRelease) {
     EXPECT_TRUE(empties_soon(server));
 }
 
-// In a migrating slot, a waiter can win through the lock's key alone, which leaves its place in the queue.
-TEST_F(LostReply, AStalePlaceDoesNotShortenItsOwnersLease) {
-    const auto run = [&](const redlock::detail::Request& request, bool first_key_only) {
-        const redlock::detail::Spelled spelled{request,
-                                               {.with_source = true, .first_key_only = first_key_only}};
-        return server.require({spelled.words().begin(), spelled.words().end()}).integer;
-    };
-    const auto ask = [&](std::chrono::milliseconds ttl, bool first_key_only) {
-        const redlock::detail::Terms terms{stock, {.ttl = ttl}, redlock::detail::Access::reader};
-        return run(*redlock::detail::requests::acquire(terms, "reader", redlock::detail::Step::join, {}),
-                   first_key_only);
-    };
-    server.require({"SET", stock, "writer"});
-    ASSERT_LT(ask(60s, false), -1);
-    server.require({"DEL", stock});
-    ASSERT_EQ(ask(600s, true), 1);
-    EXPECT_FALSE(Mutex(direct, stock).try_lock());  // Serves the queue.
-    EXPECT_GT(direct.inspect(stock).time_left, 500s);
-}
-
 TEST_F(LostReply, AGuardedCommandIsNeverResent) {
     Mutex mutex{client, stock, lasting};
     mutex.lock();

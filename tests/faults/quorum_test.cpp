@@ -75,7 +75,7 @@ TEST(QuorumVotes, AServerListedTwiceIsRefusedUnderAnyName) {
     const Server twice;
     for (const std::string& alias : {twice.url(), twice.url() + "/1", "unix://" + twice.unix_path(),
                                      "redis://localhost:" + std::to_string(twice.port())}) {
-        EXPECT_THROW((Quorum{twice.url(), alias}), std::invalid_argument) << alias;
+        EXPECT_THROW((Quorum{{twice.url(), alias}}), std::invalid_argument) << alias;
     }
 }
 
@@ -84,7 +84,7 @@ TEST(QuorumVotes, AnAliasThatAnswersLateGivesNoSecondVote) {
     await_age(servers, brief.ttl);
     Proxy alias{servers[0]};
     alias.refuse();
-    Mutex mutex{Quorum{servers[0].url(), alias.url() + "/1", servers[1].url()}, stock, brief};
+    Mutex mutex{Quorum{{servers[0].url(), alias.url() + "/1", servers[1].url()}}, stock, brief};
     servers[1].kill();
     alias.accept();
     EXPECT_TRUE(error_of(trying(mutex, 500ms)));
@@ -108,7 +108,7 @@ TEST(QuorumVotes, AServerThatRestartsEmptyMakesNoSecondHolder) {
     await_age(servers, fixed.ttl);
     Proxy third{servers[2]};
     third.refuse();
-    Mutex holder{Quorum{servers[0].url(), servers[1].url(), third.url()}, stock, fixed};
+    Mutex holder{Quorum{{servers[0].url(), servers[1].url(), third.url()}}, stock, fixed};
     const Stopwatch lease;
     holder.lock();
     servers[1].restart();

@@ -9,6 +9,7 @@
 #include <redlock/detail/lease/habit.hpp>
 #include <redlock/detail/lease/timing.hpp>
 #include <redlock/detail/lease/wait.hpp>
+#include <redlock/detail/wire/lanes.hpp>
 
 namespace {
 
@@ -78,22 +79,19 @@ TEST(Timing, ABusyNameIsSoonForgotten) {
     EXPECT_FALSE(names.contains("a", noon + 1ms));
 }
 
-TEST(Lanes, OnlyAFewCallersWhoKeepMeetingGetSpareOnes) {
-    detail::Lanes lanes;
-    const auto take_soon = [&](std::size_t others, detail::Duration round_trip) {
-        std::size_t lane = detail::shared_lane;
-        for (int tries = 0; tries < 100 && lane == detail::shared_lane; ++tries)
-            lane = lanes.take(others, round_trip);
-        return lane;
+TEST(Lanes, OnlyAFewCallersWhoKeepMeetingGetThem) {
+    detail::LanePolicy policy;
+    const auto favoured_soon = [&](std::size_t sharing, std::size_t on_lanes, detail::Duration round_trip) {
+        bool favoured = false;
+        for (int call = 0; call < 100; ++call) favoured = policy.favours(sharing, on_lanes, round_trip);
+        return favoured;
     };
-    EXPECT_EQ(lanes.take(1, 50us), detail::shared_lane);
-    EXPECT_EQ(take_soon(0, 50us), detail::shared_lane);
-    EXPECT_EQ(take_soon(63, 1ms), detail::shared_lane);
-    EXPECT_EQ(take_soon(7, 50us), detail::shared_lane);
-    for (std::size_t lane = 1; lane < detail::lane_count; ++lane) EXPECT_EQ(take_soon(1, 1ms), lane);
-    EXPECT_EQ(take_soon(1, 1ms), detail::shared_lane);
-    lanes.give_back(3);
-    EXPECT_EQ(take_soon(1, 1ms), 3U);
+    EXPECT_FALSE(favoured_soon(0, 0, 50us));
+    EXPECT_TRUE(favoured_soon(1, 2, 50us));
+    EXPECT_FALSE(favoured_soon(1, 3, 50us));
+    EXPECT_TRUE(favoured_soon(1, detail::max_lanes - 1, 1ms));
+    EXPECT_FALSE(favoured_soon(1, detail::max_lanes, 1ms));
+    EXPECT_FALSE(policy.favours(1, 0, 1ms));
 }
 
 TEST(Habit, OnlyAHolderOfASmallerNameIsPatient) {

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace redlock::detail {
 
@@ -33,6 +34,14 @@ inline void check_name(std::string_view name) {
         refuse_argument(concat({"the name has ", std::to_string(name.size()), " bytes; the limit is ",
                                 std::to_string(max_name_bytes)}));
     }
+}
+
+template <class Count>
+[[nodiscard]] std::ptrdiff_t checked_permits(Count permits) {
+    if (std::cmp_less(permits, 1) || std::cmp_greater(permits, max_permits)) {
+        refuse_argument("permits is " + std::to_string(permits) + "; it must be from 1 to 1,000,000,000");
+    }
+    return static_cast<std::ptrdiff_t>(permits);
 }
 
 inline void check_command(std::span<const std::string_view> command) {

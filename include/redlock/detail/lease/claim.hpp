@@ -32,10 +32,7 @@ public:
     }
     Claim(const Claim&) = delete;
     Claim& operator=(const Claim&) = delete;
-    ~Claim() override {
-        context_.reactor.leave_lane(caller_.waker);
-        abandon();
-    }
+    ~Claim() override { abandon(); }
 
     [[nodiscard]] bool placed() const noexcept { return stage_ == Stage::placed; }
     [[nodiscard]] const std::optional<Outage>& outage() const noexcept { return outage_; }
@@ -49,31 +46,30 @@ public:
     }
 
     /// Sends the next request ahead of ask(), so that several claims can share a round trip.
-    void send(const Wait& wait, std::size_t lane = shared_lane) {
+    void send(const Wait& wait) {
         asked_ = Clock::now();
         handed_over_ = false;
         had_traces_ = std::exchange(has_traces_, true);
-        context_.route->send(next_request(wait, lane),
+        context_.route->send(next_request(wait),
                              pending_.emplace(context_.reactor, caller_.waker).completion());
     }
 
     /// Whether the lock is won, or the listener notified.
     [[nodiscard]] bool ask(const Wait& wait) {
         if (believes_hand_over()) return true;
-        if (!pending_) {
-            if (next_step(wait) == Step::join) await_mailbox(wait);
-            // Off the shared lane it could overtake an unconfirmed release, or be overtaken by its own
-            // clean-up.
-            const bool stands_alone =
-                sets_if_free() && terms_.options.confirm_unlock && wait.kind != Wait::Kind::limited;
-            send(wait, stands_alone ? context_.enter_lane(caller_.waker) : shared_lane);
+        if (!pending_ && next_step(wait) == Step::join) await_mailbox(wait);
+        // On a lane, the request could overtake an unconfirmed release, and could not be cut short.
+        if (!pending_ && stage_ == Stage::hopeful && terms_.options.confirm_unlock &&
+            wait.kind != Wait::Kind::limited) {
+            context_.offer_lane(wait.cutoff, [&] { send(wait); });
+        } else if (!pending_) {
+            send(wait);
         }
         const Instant cutoff =
             outage_ ? std::min(wait.cutoff, std::max(asked_, outage_end()) + request_grace) : wait.cutoff;
         for (;; context_.reactor.wait(caller_.waker, cutoff)) {
             if (const std::optional<Result> result = pending_->take()) {
                 pending_.reset();
-                context_.reactor.leave_lane(caller_.waker);
                 return judge(*result);
             }
             if (believes_hand_over()) return true;
@@ -135,18 +131,16 @@ private:
         context_.reactor.signal(caller_.waker);
     }
 
-    [[nodiscard]] bool sets_if_free() const noexcept {
-        return stage_ == Stage::hopeful && terms_.access == Access::alone;
-    }
-
     [[nodiscard]] Step next_step(const Wait& wait) const {
         if (placed()) return Step::refresh;
         const bool waits = terms_.access == Access::listen || Clock::now() < wait.give_up;
         return stage_ == Stage::outside && waits ? Step::join : Step::just_try;
     }
 
-    [[nodiscard]] SharedRequest next_request(const Wait& wait, std::size_t lane) {
-        if (sets_if_free()) return requests::set_if_free(terms_, token_, lane);
+    [[nodiscard]] SharedRequest next_request(const Wait& wait) {
+        if (stage_ == Stage::hopeful && terms_.access == Access::alone) {
+            return requests::set_if_free(terms_, token_);
+        }
         const Step step = next_step(wait);
         mailbox_ = step == Step::just_try ? Mailbox{} : current_mailbox();
         return requests::acquire(terms_, token_, step, mailbox_);

@@ -40,12 +40,15 @@ struct Context {
         return outage("no answer in time; check the server and the network").at(route->server(name));
     }
 
-    /// A lane for one request that `waker` will wait out. A quorum's stragglers would lie unread on one.
-    std::size_t enter_lane(Waker& waker) noexcept {
-        return route->is_quorum() ? shared_lane : reactor.enter_lane(waker, round_trip);
+    /// As Lanes::offer(). A quorum takes no lane, since it does not wait for all of its servers.
+    template <class Send>
+    void offer_lane(Instant deadline, Send send) {
+        if (!reactor.has_background() || route->is_quorum()) return send();
+        lanes.offer(round_trip, deadline, send);
     }
 
     Reactor reactor;
+    Lanes lanes{reactor};
     Reporter reporter;
     Millis command_timeout;
     Millis outage_timeout;

@@ -102,19 +102,21 @@ struct Holding {
         const bool was_held = held();
         if (--acquisition().depth > 0) return was_held ? Release::released : Release::lost;
         const bool lenient = confirm == Confirm::as_configured;
-        const bool awaited = !lenient || leases.front()->terms().options.confirm_unlock;
-        Waker waker;
         std::vector<std::shared_ptr<Releaser::Job>> jobs;
-        for (const std::shared_ptr<Lease>& lease : leases) {
-            if (lenient && lease->held() && lease->pass_on()) continue;
-            const std::size_t lane = awaited && leases.size() == 1 ? engine.enter_lane(waker) : shared_lane;
-            jobs.push_back(lease->release(engine.releaser, lane));
-        }
-        if (!awaited && !jobs.empty()) {
-            engine.reactor.flush();
+        const auto send = [&] {
+            for (const std::shared_ptr<Lease>& lease : leases) {
+                if (!(lenient && lease->held() && lease->pass_on()))
+                    jobs.push_back(lease->release(engine.releaser));
+            }
+        };
+        if (lenient && !leases.front()->terms().options.confirm_unlock) {
+            send();
+            if (!jobs.empty()) engine.reactor.flush();
             return was_held ? Release::unknown : Release::lost;
         }
         const Instant deadline = Clock::now() + engine.command_timeout;
+        engine.offer_lane(deadline, send);
+        Waker waker;
         Release outcome = was_held ? Release::released : Release::lost;
         for (const std::shared_ptr<Releaser::Job>& job : jobs) {
             const Found found = engine.releaser.await(*job, waker, deadline);

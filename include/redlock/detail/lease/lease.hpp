@@ -94,11 +94,11 @@ public:
     }
 
     /// A lost lease is released too, since its key may still be there.
-    std::shared_ptr<Releaser::Job> release(Releaser& releaser, std::size_t lane = shared_lane) {
-        if (!held()) return releaser.start(*terms_, token_, longest_ttl_, {}, lane);
+    std::shared_ptr<Releaser::Job> release(Releaser& releaser) {
+        if (!held()) return releaser.start(*terms_, token_, longest_ttl_);
         retire();
-        return releaser.start(
-            *terms_, token_, longest_ttl_, [self = shared_from_this()] { self->report_loss(gone); }, lane);
+        return releaser.start(*terms_, token_, longest_ttl_,
+                              [self = shared_from_this()] { self->report_loss(gone); });
     }
 
 private:

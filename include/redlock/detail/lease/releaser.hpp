@@ -30,7 +30,7 @@ public:
             return over_ || found_ != Found::unknown || failures_ > 1;
         }
 
-        std::shared_ptr<Request> request_;
+        SharedRequest request_;
         std::function<void()> on_nothing_;
         Instant expired_by_;
         Found found_ = Found::unknown;
@@ -46,10 +46,9 @@ public:
 
     /// The key lasts at most `life` more. `on_nothing` runs if the server is known to have lost the token.
     std::shared_ptr<Job> start(const Terms& terms, std::string_view token, Millis life,
-                               std::function<void()> on_nothing = {}, std::size_t lane = shared_lane) {
+                               std::function<void()> on_nothing = {}) {
         auto job = std::make_shared<Job>();
         job->request_ = requests::release(terms, token);
-        job->request_->lane = lane;
         job->on_nothing_ = std::move(on_nothing);
         job->expired_by_ = Clock::now() + life + context_.command_timeout;
         job->entry_ = jobs_.insert(jobs_.end(), job);
@@ -58,14 +57,10 @@ public:
         return job;
     }
 
-    /// Waits for the answer, but not through an outage. It ends the waker's stay on a lane.
+    /// Waits for the answer, but not through an outage.
     Found await(Job& job, Waker& waker, Instant deadline) {
         job.waiter_ = &waker;
-        while (!job.settled() && Clock::now() < deadline) {
-            if (job.request_->lane == shared_lane) context_.reactor.leave_lane(waker);
-            context_.reactor.wait(waker, deadline);
-        }
-        context_.reactor.leave_lane(waker);
+        while (!job.settled() && Clock::now() < deadline) context_.reactor.wait(waker, deadline);
         job.waiter_ = nullptr;
         return job.found_;
     }
@@ -92,7 +87,6 @@ private:
     }
 
     void conclude(Job& job, const Result& result) {
-        job.request_->lane = shared_lane;  // Retries go where the background can attend to them.
         job.may_have_run_ = job.may_have_run_ || result.repeated;
         if (result.view().is(REDIS_REPLY_INTEGER) && job.found_ == Found::unknown) read_answer(job, result);
         if (job.waiter_ != nullptr) context_.reactor.signal(*job.waiter_);

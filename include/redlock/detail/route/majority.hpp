@@ -18,10 +18,11 @@ class MajorityRoute final : public Route {
 public:
     /// Returns once a majority has connected. Throws a Failure, or std::invalid_argument for a server that is
     /// listed twice.
-    MajorityRoute(Reactor& reactor, RouteListener& listener, std::vector<Settings> servers)
+    MajorityRoute(Reactor& reactor, Lanes& lanes, RouteListener& listener, std::vector<Settings> servers)
         : reactor_{reactor}, identities_(servers.size()) {
         for (Settings& settings : servers) {
-            networks_.push_back(std::make_unique<Network>(Network{reactor, listener, std::move(settings)}));
+            networks_.push_back(
+                std::make_unique<Network>(Network{reactor, lanes, listener, std::move(settings)}));
         }
         for (std::size_t index = 0; index < networks_.size(); ++index) {
             nodes_.adopt(std::make_unique<Node>(*networks_[index],

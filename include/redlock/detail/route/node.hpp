@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -18,12 +18,12 @@ namespace redlock::detail {
 class Node final : public Route {
 public:
     /// `vet` may throw a Failure to reject a server that has passed the usual checks.
-    Node(Network& network, Address address, std::function<void(Node&)> vet = {})
-        : network_{network}, address_{std::move(address)}, vet_{std::move(vet)} {}
+    Node(Network& network, const Address& address, std::function<void(Node&)> vet = {})
+        : network_{network}, vet_{std::move(vet)}, shared_{network, address, standing_, on_open()} {}
 
-    [[nodiscard]] const Address& address() const noexcept { return address_; }
-    [[nodiscard]] Link& link() { return pipeline(shared_lane).link(); }
-    [[nodiscard]] const ServerFacts& facts() { return pipeline(shared_lane).facts(); }
+    [[nodiscard]] const Address& address() const noexcept { return shared_.link().address(); }
+    [[nodiscard]] Link& link() noexcept { return shared_.link(); }
+    [[nodiscard]] const ServerFacts& facts() const noexcept { return shared_.facts(); }
 
     /// Connects, to learn at once of a wrong address or login.
     void probe(Completion done) { link().send({"HELLO", "2"}, std::move(done)); }
@@ -33,9 +33,8 @@ public:
 
     /// Fails every request in flight.
     void disconnect(const Failure& why) {
-        for (const std::unique_ptr<Pipeline>& each : pipelines_) {
-            if (each) each->link().drop(why);
-        }
+        link().drop(why);
+        drop_spares(why);
     }
 
     void send(SharedRequest request, Completion done) override {
@@ -43,43 +42,69 @@ public:
     }
 
     void send(SharedRequest request, Detour detour, Completion done) {
-        Pipeline& chosen = pipeline(request->lane);
-        chosen.send(std::move(request), detour, std::move(done));
+        choose_pipeline().send(std::move(request), detour, std::move(done));
     }
 
     [[nodiscard]] std::optional<Mailbox> mailbox(std::string_view name) override {
         if (!subscriber_) {
-            subscriber_.emplace(network_, address_, standing_.clustered ? Channels::per_slot : Channels::one);
+            subscriber_.emplace(network_, address(),
+                                standing_.clustered ? Channels::per_slot : Channels::one);
         }
         return subscriber_->mailbox(name);
     }
 
-    [[nodiscard]] std::string server(std::string_view /*name*/) const override { return address_.text(); }
+    [[nodiscard]] std::string server(std::string_view /*name*/) const override { return address().text(); }
 
 private:
-    Pipeline& pipeline(std::size_t lane) {
-        std::unique_ptr<Pipeline>& slot = pipelines_[lane];
-        if (!slot) {
-            slot = std::make_unique<Pipeline>(network_, address_, lane, standing_,
-                                              [this, lane] { opened(lane); });
-        }
-        return *slot;
+    /// A lane's connection is opened in the background, so that no caller waits for it or fails with it.
+    Pipeline& choose_pipeline() {
+        Lane* const lane = network_.lanes.offered();
+        if (lane == nullptr || !link().is_open()) return shared_;
+        std::unique_ptr<Pipeline>& spare = spares_[lane->index()];
+        if (spare && spare->link().is_on_lane()) return *spare;
+        if (Clock::now() < next_spare_at_) return shared_;
+        if (!spare) spare = std::make_unique<Pipeline>(network_, address(), standing_, nullptr);
+        next_spare_at_ = never;
+        spare->link().send({"HELLO", "2"}, [this, lane, &opening = *spare](const Result& result) {
+            const bool usable = !result.failure && opening.facts().run_id == last_run_id_;
+            next_spare_at_ = usable ? Instant{} : Clock::now() + std::chrono::seconds{10};
+            if (usable) {
+                opening.link().move_to(*lane);
+            } else if (!result.failure) {
+                opening.link().drop(outage("the address leads to another server now"));
+            }
+        });
+        return shared_;
     }
 
-    void opened(std::size_t lane) {
+    void drop_spares(const Failure& why) {
+        for (const std::unique_ptr<Pipeline>& spare : spares_) {
+            if (spare) spare->link().drop(why);
+        }
+    }
+
+    [[nodiscard]] std::function<void()> on_open() {
+        return [this] { opened(); };
+    }
+
+    void opened() {
         if (vet_) vet_(*this);
-        const std::string& run_id = pipelines_[lane]->facts().run_id;
-        standing_.restarted = standing_.restarted || run_id != last_run_id_.value_or(run_id);
-        if (last_run_id_ && lane == shared_lane) network_.listener.on_reconnect(address_.text());
-        last_run_id_ = run_id;
+        const std::optional<std::string> former = std::exchange(last_run_id_, facts().run_id);
+        if (!former) return;
+        if (former != last_run_id_) {
+            standing_.restarted = true;
+            drop_spares(outage("it has restarted"));
+        }
+        network_.listener.on_reconnect(address().text());
     }
 
     Network& network_;
-    Address address_;
     std::function<void(Node&)> vet_;
     Standing standing_;
     std::optional<std::string> last_run_id_;
-    std::array<std::unique_ptr<Pipeline>, lane_count> pipelines_;
+    Pipeline shared_;
+    std::array<std::unique_ptr<Pipeline>, max_lanes> spares_;
+    Instant next_spare_at_{};
     std::optional<Subscriber> subscriber_;
 };
 

@@ -1,7 +1,6 @@
 // Lock requests over one connection: it vets the server, mends NOSCRIPT, and waits for replicas.
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <optional>
 #include <redlock/detail/route/cluster_facts.hpp>
@@ -30,8 +29,7 @@ struct Standing {
 class Pipeline {
 public:
     /// `opened` runs for each new connection, and may throw a Failure to reject it.
-    Pipeline(Network& network, const Address& address, std::size_t lane, Standing& standing,
-             std::function<void()> opened)
+    Pipeline(Network& network, const Address& address, Standing& standing, std::function<void()> opened)
         : options_{network.settings.options},
           standing_{standing},
           link_{network.reactor,
@@ -41,11 +39,11 @@ public:
                  .verify = [this](std::string_view command,
                                   ReplyView reply) { facts_.learn(command, reply, options_); },
                  .opened = std::move(opened),
-                 .closed = [&network] { network.listener.on_disconnect(); }},
-                lane},
+                 .closed = [&network] { network.listener.on_disconnect(); }}},
           acks_{link_, options_, standing.promotable_replicas} {}
 
     [[nodiscard]] Link& link() noexcept { return link_; }
+    [[nodiscard]] const Link& link() const noexcept { return link_; }
     [[nodiscard]] const ServerFacts& facts() const noexcept { return facts_; }
 
     /// An error reply comes back as a failure, together with the reply.

@@ -4,7 +4,7 @@
 #include <optional>
 #include <redlock/detail/route/settings.hpp>
 #include <redlock/detail/script/requests.hpp>
-#include <redlock/detail/wire/reactor.hpp>
+#include <redlock/detail/wire/lanes.hpp>
 #include <redlock/detail/wire/result.hpp>
 #include <string>
 #include <string_view>
@@ -30,6 +30,7 @@ public:
 /// What the connections to one deployment share.
 struct Network {
     Reactor& reactor;
+    Lanes& lanes;
     RouteListener& listener;
     Settings settings;
 };

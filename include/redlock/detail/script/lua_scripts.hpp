@@ -108,7 +108,7 @@ inline constexpr std::string_view give_up = R"lua(
 local RELEASED, HANDED_OVER, NOTHING, LEFT_QUEUE = 1, 2, 0, -1
 
 local held = owner == caller or (sharers > 0 and redis.call('ZREM', lock, caller) == 1)
-local left_queue = not held and queue and remove_place(caller)
+local left_queue = queue and remove_place(caller) -- A holder has one if it won while the slot migrated.
 if held and owner then
   owner = false
 elseif held then

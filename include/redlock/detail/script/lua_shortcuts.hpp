@@ -31,7 +31,7 @@ if owner then
   if not heir then
     return redis.call('DEL', KEYS[1])
   end
-  local place = redis.call('HGET', KEYS[3], heir) or ''
+  local place = heir ~= owner and redis.call('HGET', KEYS[3], heir) or ''
   local deadline, channel = string.match(place, '^(%d+) alone PUBLISH (%S+)')
   if deadline and deadline / 1000 > redis.call('TIME')[1] + 1
     and redis.pcall('PUBSUB', 'NUMSUB', channel)[2] ~= 0 then

@@ -21,8 +21,6 @@ struct Request {
     bool first_key_suffices = false;
     /// The TTL of the new lease that it asks for, or zero.
     Millis grants{};
-    /// The connection to use. Only requests on the shared one, which is 0, keep their order.
-    std::size_t lane = 0;
 };
 
 using SharedRequest = std::shared_ptr<const Request>;

@@ -73,11 +73,10 @@ namespace requests {
     return std::to_string(terms.access == Access::permit ? terms.permits : max_permits + 1);
 }
 
-[[nodiscard]] inline SharedRequest set_if_free(const Terms& terms, std::string_view token, std::size_t lane) {
+[[nodiscard]] inline SharedRequest set_if_free(const Terms& terms, std::string_view token) {
     auto request =
         make(nullptr, terms.name, {}, {token, "NX", "PX", std::to_string(terms.options.ttl.count())});
     request->grants = terms.options.ttl;
-    request->lane = lane;
     return request;
 }
 
@@ -104,7 +103,7 @@ namespace requests {
     return make(&lua::renew, terms.name, {}, {token, std::to_string(ttl.count())});
 }
 
-[[nodiscard]] inline std::shared_ptr<Request> release(const Terms& terms, std::string_view token) {
+[[nodiscard]] inline SharedRequest release(const Terms& terms, std::string_view token) {
     Script& script = terms.access == Access::alone ? lua::release : lua::release_share;
     return terms.options.fair ? with_queue(script, terms.name, {token})
                               : make(&script, terms.name, {}, {token});

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <redlock/detail/wire/dialer.hpp>
+#include <redlock/detail/wire/lanes.hpp>
 #include <redlock/detail/wire/reactor.hpp>
 #include <redlock/detail/wire/result.hpp>
 #include <redlock/detail/wire/stream.hpp>
@@ -34,18 +35,22 @@ struct LinkHooks {
 /// It must last as long as its reactor is in use, and needs the reactor locked.
 class Link final : public Peer {
 public:
-    Link(Reactor& reactor, Address address, const ClientOptions& options, LinkHooks hooks,
-         std::size_t lane = shared_lane)
-        : reactor_{reactor},
-          lane_{lane},
-          address_{std::move(address)},
-          options_{options},
-          hooks_{std::move(hooks)} {}
+    Link(Reactor& reactor, Address address, const ClientOptions& options, LinkHooks hooks)
+        : reactor_{reactor}, address_{std::move(address)}, options_{options}, hooks_{std::move(hooks)} {}
     Link(const Link&) = delete;
     Link& operator=(const Link&) = delete;
     ~Link() override { reactor_.forget(*this); }
 
     [[nodiscard]] const Address& address() const noexcept { return address_; }
+
+    [[nodiscard]] bool is_open() const noexcept { return open_; }
+    [[nodiscard]] bool is_on_lane() const noexcept { return lane_ != nullptr; }
+
+    /// Leaves an open and idle connection to `lane`'s thread to poll, until it closes.
+    void move_to(Lane& lane) {
+        stream_->move_to(lane.poller());
+        lane_ = &lane;
+    }
 
     [[nodiscard]] std::string peer_name() const { return stream_ ? stream_->peer_name() : std::string{}; }
 
@@ -57,11 +62,14 @@ public:
         append_command(backlog_, words);
         if (pending_.empty()) restart_timeout();
         pending_.push_back(std::move(done));
-        reactor_.request_queued(*this, lane_);
+        if (lane_ == nullptr) return reactor_.request_queued(*this);
+        lane_->request_queued();
+        reactor_.flush_soon(*this);
     }
 
     /// Closes the connection and fails every request on it.
     void drop(const Failure& why) {
+        Lane* const lane = std::exchange(lane_, nullptr);
         const bool was_open = std::exchange(open_, false);
         if (stream_) stream_->close();
         stream_.reset();
@@ -70,7 +78,7 @@ public:
         if (!was_open) redial_at_ = Clock::now() + redial_pause;
         const Failure failure = why.at(address_.text());
         for (const Completion& done : std::exchange(pending_, {})) {
-            reactor_.request_ended(lane_);
+            request_ended(lane);
             done(Result::failed(was_open ? Fate::unknown : Fate::never_sent, failure));
         }
         if (was_open && hooks_.closed) hooks_.closed();
@@ -108,6 +116,10 @@ private:
     /// Bounds the rate of connection attempts, however many callers make them.
     static constexpr Millis redial_pause{20};
 
+    void request_ended(Lane* lane) noexcept {
+        lane != nullptr ? lane->request_ended() : reactor_.request_ended();
+    }
+
     void dial() {
         if (dialer_ || pending_.empty()) return;
         const Instant now = Clock::now();
@@ -117,7 +129,7 @@ private:
         }
         timeout_at_ = now + options_.connect_timeout;
         timer_.set(timeout_at_);
-        dialer_.emplace(reactor_.poller(lane_), *this, address_, timeouts_);
+        dialer_.emplace(reactor_.poller(), *this, address_, timeouts_);
         advance_dialer();
     }
 
@@ -126,12 +138,11 @@ private:
         if (!socket) return;
         dialer_.reset();
         const bool encrypted = options_.tls && !address_.is_unix();
-        stream_ = std::make_shared<Stream>(reactor_, reactor_.poller(lane_), *this, std::move(socket),
+        stream_ = std::make_shared<Stream>(reactor_, *this, std::move(socket),
                                            encrypted ? options_.tls->make(address_.host) : nullptr);
         std::string greeting;
-        for (const auto& command : hooks_.greeting) {
+        for (const auto& command : hooks_.greeting)
             append_command(greeting, {command.begin(), command.end()});
-        }
         stream_->queue(greeting);
         greeted_ = 0;
         reactor_.flush_soon(*this);
@@ -143,7 +154,7 @@ private:
         if (pending_.empty()) throw outage("the server sent a reply that nobody asked for");
         const Completion done = std::move(pending_.front());
         pending_.pop_front();
-        reactor_.request_ended(lane_);
+        request_ended(lane_);
         silent_since_ = never;
         if (!pending_.empty()) restart_timeout();
         done({.fate = Fate::answered, .reply = std::move(reply)});
@@ -169,6 +180,8 @@ private:
     }
 
     void on_timer() {
+        // If this process was paused, the reply may be lying there.
+        if (!pending_.empty() && Clock::now() >= timeout_at_) on_ready();
         if (pending_.empty()) return;
         if (!stream_ && !dialer_) return reactor_.flush_soon(*this);
         if (Clock::now() < timeout_at_) return timer_.set(timeout_at_);
@@ -180,7 +193,6 @@ private:
     }
 
     Reactor& reactor_;
-    std::size_t lane_;
     Address address_;
     const ClientOptions& options_;
     LinkHooks hooks_;
@@ -188,6 +200,7 @@ private:
     std::shared_ptr<Stream> stream_;
     std::size_t greeted_ = 0;
     bool open_ = false;
+    Lane* lane_ = nullptr;
     std::string backlog_;
     std::deque<Completion> pending_;
     Instant timeout_at_ = never;

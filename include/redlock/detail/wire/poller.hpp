@@ -49,18 +49,15 @@ public:
     /// Ends the current wait(), or the next.
     void interrupt() noexcept { ::eventfd_write(interruption_.get(), 1); }
 
-    /// One thread at a time. Returns false if a signal ended the wait, so that nothing was looked at.
+    /// One thread at a time. Returns whether anything is ready.
     bool wait(Duration timeout) noexcept {
         const auto millis =
             std::chrono::ceil<Millis>(std::clamp<Duration>(timeout, {}, std::chrono::hours{1}));
         const int count = ::epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()),
                                        static_cast<int>(millis.count()));
         ready_ = static_cast<std::size_t>(std::max(count, 0));
-        return count >= 0;
+        return count > 0;
     }
-
-    /// Whether a wait() that takes no time finds anything.
-    [[nodiscard]] bool peek() noexcept { return wait({}) && ready_ > 0; }
 
     /// Tells the peers that the last wait() found ready.
     void dispatch() {

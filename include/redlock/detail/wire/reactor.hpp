@@ -7,17 +7,14 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <list>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <redlock/detail/base/clock.hpp>
 #include <redlock/detail/wire/alarm.hpp>
 #include <redlock/detail/wire/dormitory.hpp>
-#include <redlock/detail/wire/lanes.hpp>
 #include <redlock/detail/wire/poller.hpp>
 #include <redlock/detail/wire/spin.hpp>
 #include <redlock/detail/wire/timer.hpp>
@@ -37,7 +34,6 @@ class Waker {
     std::atomic<bool> awake_{false};
     std::atomic<bool> in_bed_{false};
     std::size_t bed_ = 0;
-    std::size_t lane_ = shared_lane;
     std::list<Waker*>::iterator place_;
 };
 
@@ -54,8 +50,8 @@ enum class Signal {
 /// Every member but lock() and stop_background() needs the reactor locked.
 class Reactor {
 public:
-    explicit Reactor(Resources resources) : threaded_{resources == Resources::own} {
-        if (threaded_) pollers_[shared_lane] = std::make_unique<Poller>();
+    explicit Reactor(Resources resources) {
+        if (resources == Resources::own) poller_.emplace();
     }
 
     /// The mutex is held for microseconds, which is less than it costs to sleep on it.
@@ -75,13 +71,20 @@ public:
         dormitory_.wake(due);
     }
 
-    [[nodiscard]] bool has_background() const noexcept { return threaded_; }
-    [[nodiscard]] Poller& poller(std::size_t lane = shared_lane) noexcept { return *pollers_[lane]; }
+    [[nodiscard]] bool has_background() const noexcept { return poller_.has_value(); }
+    [[nodiscard]] Poller& poller() { return poller_.value(); }
     [[nodiscard]] Schedule& schedule() noexcept { return schedule_; }
+
+    /// How many threads are inside wait().
+    [[nodiscard]] std::size_t callers() const noexcept {
+        return (polling_ ? 1 : 0) + followers_.size() + rising_;
+    }
+
+    void pause_spinning() noexcept { reply_spin_.rest(); }
 
     /// Starts the background thread. Call it before taking on work that needs one, since it can fail.
     void start_background() {
-        if (threaded_ && !alarm_) alarm_.emplace([this] { look_in(); });
+        if (poller_ && !alarm_) alarm_.emplace([this] { look_in(); });
     }
 
     /// Ends the background thread. Unlike the other members, it needs the reactor unlocked.
@@ -89,21 +92,19 @@ public:
         {
             const std::lock_guard guard{*this};
             closing_ = true;
-            if (polling_) poller().interrupt();
+            if (polling_) poller_->interrupt();
         }
         alarm_.reset();
     }
 
     /// `peer` has queued a request, and is to be flushed.
-    void request_queued(Peer& peer, std::size_t lane) {
-        if (lane == shared_lane) ++unanswered_;
+    void request_queued(Peer& peer) {
+        ++unanswered_;
         ++unflushed_requests_;
         flush_soon(peer);
     }
 
-    void request_ended(std::size_t lane) noexcept {
-        if (lane == shared_lane) --unanswered_;
-    }
+    void request_ended() noexcept { --unanswered_; }
     [[nodiscard]] bool awaits_replies() const noexcept { return unanswered_ > 0; }
 
     void flush_soon(Peer& peer) {
@@ -122,34 +123,18 @@ public:
     void signal(Waker& waker) {
         waker.signalled_ = true;
         if (waker.state_ == Waker::State::polling) {
-            poller(waker.lane_).interrupt();
+            poller_->interrupt();
         } else {
             rouse(waker);
         }
     }
 
-    /// Gives `waker` a lane of its own if that would pay. Until leave_lane(), it hears only from that lane.
-    std::size_t enter_lane(Waker& waker, Duration round_trip) noexcept {
-        if (!threaded_) return shared_lane;
-        waker.lane_ = lanes_.take((polling_ ? 1 : 0) + followers_.size() + rising_, round_trip);
-        try {
-            if (!pollers_[waker.lane_]) pollers_[waker.lane_] = std::make_unique<Poller>();
-        } catch (const std::exception&) {
-            leave_lane(waker);  // Out of descriptors: the shared lane will do.
-        }
-        return waker.lane_;
-    }
-
-    void leave_lane(Waker& waker) noexcept { lanes_.give_back(std::exchange(waker.lane_, shared_lane)); }
-
     /// Takes part in the I/O until `waker` is signalled or `deadline` passes.
     void wait(Waker& waker, Instant deadline) {
         do {
-            const bool on_own_lane = waker.lane_ != shared_lane;
-            if (on_own_lane || rising_ == 0 || unflushed_requests_ >= batch_size) flush();
-            if (on_own_lane) hand_off();
+            if (rising_ == 0 || unflushed_requests_ >= batch_size()) flush();
             if (waker.signalled_) break;
-            if (on_own_lane || (threaded_ && !polling_ && rising_ == 0)) {
+            if (poller_ && !polling_) {
                 poll(waker, deadline);
             } else {
                 follow(waker, deadline);
@@ -168,7 +153,7 @@ public:
     /// Handles whatever has arrived or is due, without waiting.
     void catch_up() {
         Waker waker;
-        if (threaded_ && !polling_) poll(waker, Instant{});
+        if (poller_ && !polling_) poll(waker, Instant{});
         schedule_.run(Clock::now());
     }
 
@@ -186,7 +171,7 @@ public:
     void hand_off() {
         if (rising_ == 0) flush();
         if (polling_) {
-            if (schedule_.next() < polling_until_) poller().interrupt();
+            if (schedule_.next() < polling_until_) poller_->interrupt();
         } else if (rising_ == 0 && !followers_.empty()) {
             rouse(*followers_.front());
         } else if (rising_ == 0) {
@@ -195,40 +180,38 @@ public:
     }
 
 private:
-    /// Requests worth a write of their own, so that the server works while more are gathered.
-    static constexpr std::size_t batch_size = 32;
     static constexpr std::size_t crowd_size = 24;
     /// How long a reply that nobody waits for may lie unread.
     static constexpr Millis reply_patrol{5};
     /// How long a closed socket may go unnoticed under a held lock.
     static constexpr Millis socket_patrol{250};
 
+    /// Requests worth a write of their own, so that the server works for half of the callers while the rest
+    /// run.
+    [[nodiscard]] std::size_t batch_size() const noexcept {
+        return std::clamp<std::size_t>(callers() / 2, 4, 32);
+    }
+
     void poll(Waker& waker, Instant deadline) {
-        const bool shared = waker.lane_ == shared_lane;
-        Poller& sockets = poller(waker.lane_);
-        const Instant until = std::min(deadline, schedule_.next());
-        const Duration timeout = until - Clock::now();
-        // Beside threads on lanes of their own, spinning would only take their processor.
-        const bool spins = shared && unanswered_ > 0 && lanes_.quiet() && timeout > Duration::zero();
-        if (shared) polling_until_ = until;
-        if (shared) polling_ = true;
+        polling_ = true;
+        polling_until_ = std::min(deadline, schedule_.next());
+        const Duration timeout = polling_until_ - Clock::now();
         waker.state_ = Waker::State::polling;
+        const bool reply_is_due = unanswered_ > 0 && rising_ == 0 && timeout > Duration::zero();
         unlock();
-        const bool looked =
-            (spins && reply_spin_.until([&] { return sockets.peek(); })) || sockets.wait(timeout);
+        if (!reply_is_due || !reply_spin_.until([this] { return poller_->wait({}); })) poller_->wait(timeout);
         lock();
         waker.state_ = Waker::State::running;
-        sockets.dispatch();
-        // After a pause, replies that arrived meanwhile must be read before their timeouts fire.
-        if (looked) schedule_.run(Clock::now());
-        if (shared) polling_ = false;
+        poller_->dispatch();
+        schedule_.run(Clock::now());
+        polling_ = false;
     }
 
     void follow(Waker& waker, Instant deadline) {
-        if (polling_ && schedule_.next() < polling_until_) poller().interrupt();
+        if (polling_ && schedule_.next() < polling_until_) poller_->interrupt();
         waker.place_ = followers_.insert(followers_.end(), &waker);
-        const bool crowded = followers_.size() + rising_ >= crowd_size;
-        park(waker, Waker::State::following, deadline, crowded ? Signal::after_crowd : Signal::distant);
+        park(waker, Waker::State::following, deadline,
+             callers() >= crowd_size ? Signal::after_crowd : Signal::distant);
     }
 
     void park(Waker& waker, Waker::State state, Instant deadline, Signal signal) {
@@ -274,7 +257,7 @@ private:
     /// The background thread's visit. It yields the sockets to the first caller who wants them.
     void look_in() {
         const std::lock_guard guard{*this};
-        const auto deserted = [this] { return !closing_ && !polling_ && rising_ == 0 && followers_.empty(); };
+        const auto deserted = [this] { return !closing_ && callers() == 0; };
         Waker waker;
         for (bool first = true; deserted() && (first || unanswered_ > 0); first = false) {
             flush();
@@ -286,9 +269,7 @@ private:
 
     std::mutex mutex_;
     Schedule schedule_;
-    bool threaded_;
-    std::array<std::unique_ptr<Poller>, lane_count> pollers_;
-    Lanes lanes_;
+    std::optional<Poller> poller_;
     bool polling_ = false;
     Instant polling_until_{};
     std::list<Waker*> followers_;

@@ -33,6 +33,11 @@ public:
         return true;
     }
 
+    /// Sits out the next few calls.
+    void rest() noexcept {
+        rest_.store(std::max(rest_.load(std::memory_order_relaxed), 16), std::memory_order_relaxed);
+    }
+
 private:
     static constexpr std::chrono::microseconds budget{100};
     static constexpr int longest_rest = 1023;

@@ -20,20 +20,20 @@ namespace redlock::detail {
 /// Members throw a Failure, after which the stream is of no more use.
 class Stream {
 public:
-    Stream(Reactor& reactor, Poller& poller, Peer& peer, std::unique_ptr<Descriptor> socket,
-           std::unique_ptr<Cipher> cipher)
-        : reactor_{reactor},
-          poller_{poller},
-          peer_{peer},
-          socket_{std::move(socket)},
-          cipher_{std::move(cipher)} {
-        poller_.watch(*socket_, Interest::reading, peer_);
+    Stream(Reactor& reactor, Peer& peer, std::unique_ptr<Descriptor> socket, std::unique_ptr<Cipher> cipher)
+        : reactor_{reactor}, peer_{peer}, socket_{std::move(socket)}, cipher_{std::move(cipher)} {
+        set_blocked(false);
+    }
+
+    void move_to(Poller& poller) {
+        std::exchange(poller_, &poller)->forget(*socket_);
+        set_blocked(blocked_);
     }
 
     /// The socket itself closes with the stream, which a thread inside write() may keep a moment longer.
     void close() noexcept {
         closed_ = true;
-        poller_.forget(*socket_);
+        poller_->forget(*socket_);
     }
 
     [[nodiscard]] bool closed() const noexcept { return closed_; }
@@ -105,11 +105,11 @@ private:
 
     void set_blocked(bool blocked) {
         blocked_ = blocked;
-        poller_.watch(*socket_, blocked ? Interest::reading_and_writing : Interest::reading, peer_);
+        poller_->watch(*socket_, blocked ? Interest::reading_and_writing : Interest::reading, peer_);
     }
 
     Reactor& reactor_;
-    Poller& poller_;
+    Poller* poller_ = &reactor_.poller();
     Peer& peer_;
     std::unique_ptr<Descriptor> socket_;
     std::unique_ptr<Cipher> cipher_;

@@ -46,6 +46,10 @@ public:
     explicit Client(std::string_view url, const ClientOptions& options = {})
         : EngineHandle{connect(detail::with_tls(detail::read_url(url, options)))} {}
 
+    /// Null, as from an unset environment variable, is refused as an empty URL.
+    explicit Client(const char* url, const ClientOptions& options = {})
+        : Client{std::string_view{url != nullptr ? url : ""}, options} {}
+
     /// Who holds `name`, for an operator.
     [[nodiscard]] LockInfo inspect(std::string_view name) const {
         detail::check_name(name);

@@ -37,6 +37,8 @@ public:
 
     ConditionVariable(const Quorum&, std::string_view) = delete;  // A Quorum has no queue: use a Client.
 
+    ConditionVariable(redisContext*, std::string_view) = delete;  // Waiters subscribe: use a Client.
+
     void notify_one() { notify(detail::requests::Audience::one); }
     void notify_all() { notify(detail::requests::Audience::all); }
 

@@ -22,7 +22,9 @@ enum class Errc {
     outcome_unknown,  ///< A guarded command may or may not have run.
 };
 
-[[nodiscard]] inline const std::error_category& error_category() {
+/// Visible, like all process-wide state, so that shared libraries built with hidden symbols have one between
+/// them.
+[[nodiscard, gnu::visibility("default")]] inline const std::error_category& error_category() {
     struct Category final : std::error_category {
         [[nodiscard]] const char* name() const noexcept override { return "redlock"; }
 
@@ -35,7 +37,7 @@ enum class Errc {
                 case Errc::unsafe_server:
                     return "unsafe server";
                 case Errc::refused:
-                    return "refused by the server";
+                    return "refused";
                 case Errc::lock_lost:
                     return "lock lost";
                 case Errc::outcome_unknown:

@@ -55,4 +55,10 @@ template <detail::ClientOrQuorum Backend>
 Mutex(const Backend&, std::string_view, const Options& = {}) -> Mutex<Backend>;
 Mutex(redisContext*, std::string_view, std::chrono::milliseconds)->Mutex<Connection>;
 
+// These lead the usual slips to a deleted constructor, whose line says what to write.
+Mutex(redisContext*, std::string_view)->Mutex<Connection>;
+Mutex(std::string_view, std::string_view)->Mutex<Client>;
+template <detail::ClientOrQuorum Backend, class... Unit>
+Mutex(const Backend&, std::string_view, std::chrono::duration<Unit...>) -> Mutex<Backend>;
+
 }  // namespace redlock

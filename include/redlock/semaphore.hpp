@@ -53,6 +53,9 @@ public:
     template <class... Rest>
     Semaphore(const Quorum&, Rest&&...) = delete;  // A majority vote would admit too many: use a Client.
 
+    template <class... Rest>
+    Semaphore(redisContext*, Rest&&...) = delete;  // Permits need renewing: use a Client.
+
     [[nodiscard]] Permit acquire() const { return take({}).value(); }
 
     [[nodiscard]] std::optional<Permit> try_acquire() const { return take(detail::Wait::one_try()); }

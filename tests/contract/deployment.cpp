@@ -15,7 +15,12 @@ std::shared_ptr<Site> Deployment::connect(redlock::ClientOptions options) const 
     options.connect_timeout = options.command_timeout = 10s;  // A busy machine is not an outage.
     if (via == Via::quorum) return std::make_shared<Site>(Site{redlock::Quorum{urls, options}});
     if (via == Via::borrowed_context) return std::make_shared<Site>(Site{masters.front()});
-    return std::make_shared<Site>(Site{redlock::Client{urls.front(), options}});
+    const redlock::Client client{urls.front(), options};
+    if (masters.size() > 1) {
+        // One name in each third of the slots, so that no timed wait has a handshake to fit in.
+        for (const char* name : {"lock:{a}", "lock:{b}", "lock:{c}"}) static_cast<void>(client.inspect(name));
+    }
+    return std::make_shared<Site>(Site{client});
 }
 
 std::vector<support::Value> Deployment::ask(const Words& command) const {

@@ -76,6 +76,10 @@ protected:
     }
 };
 
+TEST_F(Interface, ANullUrlIsRefused) {
+    expect_refused_without_io({[] { const redlock::Client unset{static_cast<const char*>(nullptr)}; }});
+}
+
 TEST_F(Interface, BadNamesAreRefused) {
     for (const std::string& name : {std::string{}, std::string(longest_name + 1, 'n')}) {
         expect_refused_without_io({

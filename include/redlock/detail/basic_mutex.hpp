@@ -23,11 +23,9 @@ class Quorum;
 
 namespace redlock::detail {
 
-/// A borrowed context has no thread to renew on or to signal from. Use a Client, or check held().
 template <class Backend>
 concept ClientOrQuorum = std::same_as<Backend, Client> || std::same_as<Backend, Quorum>;
 
-/// A quorum has no one server to run a command on. Use a Client, or guard the write with fence().
 template <class Backend>
 concept NotQuorum = !std::same_as<Backend, Quorum>;
 
@@ -84,6 +82,7 @@ public:
     [[nodiscard]] bool held() const noexcept { return lock_.held(); }
 
     [[nodiscard]] std::stop_token lost() const requires ClientOrQuorum<Backend> { return lock_.lost(); }
+    void lost() const requires(!ClientOrQuorum<Backend>) = delete;  // On a redisContext, poll held().
 
     [[nodiscard]] bool extend(std::chrono::milliseconds ttl) { return lock_.extend(name(), ttl); }
 
@@ -125,6 +124,13 @@ public:
     NamedMutex(redisContext* context, std::string_view name,
                std::chrono::milliseconds ttl) requires std::same_as<Backend, Connection>
         : BasicMutex<Backend, reentry>{Connection{context}, one_name(name), fixed_lease(ttl)} {}
+
+    // The usual slips. The compiler shows the line, and so the comment.
+    NamedMutex(redisContext*, std::string_view) = delete;     // Give a TTL: {context, name, 5s}.
+    NamedMutex(std::string_view, std::string_view) = delete;  // Make a redlock::Client from the URL first.
+    template <class... T>
+    NamedMutex(Backend, std::string_view, std::chrono::duration<T...>) = delete;  // Write {.ttl = 5s}.
+    void command_if_held(Words) requires(!NotQuorum<Backend>) = delete;  // On a Quorum, guard with fence().
 
     Reply command_if_held(std::initializer_list<std::string_view> command) requires NotQuorum<Backend> {
         return this->run_guarded({command.begin(), command.size()});

@@ -18,7 +18,7 @@ namespace redlock::detail {
 /// subscription open would make the parent look like a live waiter.
 class ForkGuard {
 public:
-    [[nodiscard]] static ForkGuard& instance() {
+    [[nodiscard, gnu::visibility("default")]] static ForkGuard& instance() {
         // Never destroyed: static clients and detached lookups may use it during exit.
         static auto* const guard = new ForkGuard;
         return *guard;

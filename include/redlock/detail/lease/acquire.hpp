@@ -50,7 +50,7 @@ private:
     /// Sharers need no turn, since each has a lease of its own.
     [[nodiscard]] bool try_turn() {
         if (terms_->access != Access::alone) return true;
-        turn_ = engine_.local_queue.try_turn(terms_->name);
+        turn_ = engine_.local_queue.try_turn(terms_);
         return static_cast<bool>(turn_);
     }
 
@@ -68,7 +68,7 @@ private:
             claim.leave(wait);
             return nullptr;
         }
-        if (terms_->access == Access::reader) turn_ = engine_.local_queue.add_reader(terms_->name);
+        if (terms_->access == Access::reader) turn_ = engine_.local_queue.add_reader(terms_);
         auto lease = std::make_shared<Lease>(engine_, terms_, claim.take(), std::move(turn_));
         lease->turn().won(lease);
         return lease;

@@ -61,7 +61,7 @@ private:
         std::size_t started = 0;
     };
 
-    static const Office*& serving() noexcept {
+    [[gnu::visibility("default")]] static const Office*& serving() noexcept {
         static thread_local const Office* office = nullptr;
         return office;
     }

@@ -46,9 +46,7 @@ public:
     }
 
     /// In a forked child nothing of the engine may be touched, not even its mutex.
-    [[nodiscard]] bool inherited() const noexcept {
-        return generation_ != ForkGuard::instance().generation();
-    }
+    [[nodiscard]] bool inherited() const noexcept { return generation_ != forks_.generation(); }
 
     void refuse_if_inherited() const {
         if (!inherited()) return;
@@ -136,7 +134,8 @@ private:
         if (reporter.listening()) reporter.post({.kind = Event::Kind::reconnected, .server = server});
     }
 
-    unsigned generation_ = ForkGuard::instance().generation();
+    const ForkGuard& forks_ = ForkGuard::instance();
+    unsigned generation_ = forks_.generation();
 };
 
 /// The base of the backends. Copies share the engine, and a move is a copy, so that none is ever empty.

@@ -41,7 +41,7 @@ private:
 /// What one thread has done with locks lately. Trivially destructible, so that it is usable during exit.
 class Habit {
 public:
-    [[nodiscard]] static Habit& of_this_thread() noexcept {
+    [[nodiscard, gnu::visibility("default")]] static Habit& of_this_thread() noexcept {
         static thread_local Habit habit;
         return habit;
     }

@@ -36,7 +36,9 @@ struct Holding {
 
     void require_held(const Engine& engine) const {
         if (held()) return;
-        if (leases.empty()) throw Failure{Errc::lock_lost, Retry::is_futile, "this client: it is not locked"};
+        if (leases.empty())
+            throw Failure{Errc::lock_lost, Retry::is_futile,
+                          "this client: it is not locked; call lock() first"};
         throw Failure{Errc::lock_lost, Retry::is_futile, "the lease has ended; stop the work, and lock again"}
             .at(engine.route->server(leases.front()->terms().name));
     }

@@ -9,6 +9,7 @@
 #include <redlock/detail/lease/context.hpp>
 #include <redlock/detail/lease/wait.hpp>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <unordered_map>
 #include <utility>
@@ -29,6 +30,7 @@ class LocalQueue {
     };
 
     struct Line {
+        SharedTerms terms;  ///< Owns the name that the line is filed under.
         bool taken = false;
         /// What the thread with the turn knows: that the lock is held, or that the server is out, or neither.
         bool busy = false;
@@ -40,7 +42,7 @@ class LocalQueue {
         std::unique_ptr<std::vector<std::thread::id>> readers;  ///< Null if there are none.
     };
 
-    using Lines = std::unordered_map<std::string, Line>;
+    using Lines = std::unordered_map<std::string_view, Line>;
     using Entry = Lines::value_type;
 
 public:
@@ -133,8 +135,8 @@ public:
     explicit LocalQueue(Context& context) noexcept : context_{context} {}
 
     /// Empty if another thread has the turn.
-    [[nodiscard]] Turn try_turn(const std::string& name) {
-        Entry& entry = *lines_.try_emplace(name).first;
+    [[nodiscard]] Turn try_turn(const SharedTerms& terms) {
+        Entry& entry = line_for(terms);
         return std::exchange(entry.second.taken, true) ? Turn{} : Turn{*this, entry, {}};
     }
 
@@ -170,8 +172,8 @@ public:
     /// After a gift from await_turn() has proved to be still held.
     void accept_gift(const std::string& name) { lines_.at(name).holder = std::this_thread::get_id(); }
 
-    [[nodiscard]] Turn add_reader(const std::string& name) {
-        Entry& entry = *lines_.try_emplace(name).first;
+    [[nodiscard]] Turn add_reader(const SharedTerms& terms) {
+        Entry& entry = line_for(terms);
         auto& readers = entry.second.readers;
         if (!readers) readers = std::make_unique<std::vector<std::thread::id>>();
         return {*this, entry, readers->emplace_back(std::this_thread::get_id())};
@@ -192,6 +194,12 @@ public:
     }
 
 private:
+    Entry& line_for(const SharedTerms& terms) {
+        const auto [entry, is_new] = lines_.try_emplace(terms->name);
+        if (is_new) entry->second.terms = terms;
+        return *entry;
+    }
+
     void call_next(Line& line) {
         Seat& seat = *line.seats.front();
         line.seats.pop_front();

@@ -36,7 +36,11 @@ namespace redlock::detail {
     if (has_code(error, {"READONLY"})) {
         return because(Errc::unsafe_server, Retry::may_help, "; it is a replica, so connect to its master");
     }
-    if (has_code(error, {"NOAUTH", "WRONGPASS", "DENIED"})) {
+    if (has_code(error, {"NOAUTH"})) {
+        return {Errc::denied, Retry::is_futile,
+                "it needs a password (NOAUTH); give it as in redis://:password@host"};
+    }
+    if (has_code(error, {"WRONGPASS", "DENIED"})) {
         return because(Errc::denied, Retry::is_futile, "; give the login, as in redis://user:password@host");
     }
     if (has_code(error, {"NOPERM"}) || contains(error, "ACL failure") ||

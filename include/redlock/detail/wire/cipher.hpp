@@ -33,6 +33,6 @@ public:
 };
 
 /// redlock::tls, in a program that includes <redlock/tls.hpp>. It serves rediss:// URLs.
-inline std::atomic<Tls (*)(const TlsOptions&)> linked_tls{nullptr};
+[[gnu::visibility("default")]] inline std::atomic<Tls (*)(const TlsOptions&)> linked_tls{nullptr};
 
 }  // namespace redlock::detail

@@ -36,9 +36,10 @@ struct Holding {
 
     void require_held(const Engine& engine) const {
         if (held()) return;
-        if (leases.empty())
+        if (leases.empty()) {
             throw Failure{Errc::lock_lost, Retry::is_futile,
                           "this client: it is not locked; call lock() first"};
+        }
         throw Failure{Errc::lock_lost, Retry::is_futile, "the lease has ended; stop the work, and lock again"}
             .at(engine.route->server(leases.front()->terms().name));
     }
@@ -107,8 +108,9 @@ struct Holding {
         std::vector<std::shared_ptr<Releaser::Job>> jobs;
         const auto send = [&] {
             for (const std::shared_ptr<Lease>& lease : leases) {
-                if (!(lenient && lease->held() && lease->pass_on()))
+                if (!(lenient && lease->held() && lease->pass_on())) {
                     jobs.push_back(lease->release(engine.releaser));
+                }
             }
         };
         if (lenient && !leases.front()->terms().options.confirm_unlock) {

@@ -141,8 +141,9 @@ private:
         stream_ = std::make_shared<Stream>(reactor_, *this, std::move(socket),
                                            encrypted ? options_.tls->make(address_.host) : nullptr);
         std::string greeting;
-        for (const auto& command : hooks_.greeting)
+        for (const auto& command : hooks_.greeting) {
             append_command(greeting, {command.begin(), command.end()});
+        }
         stream_->queue(greeting);
         greeted_ = 0;
         reactor_.flush_soon(*this);

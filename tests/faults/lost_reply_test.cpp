@@ -109,6 +109,27 @@ TEST_F(LostReply, AReaderThatAsksTwiceIsFreedByOneRelease) {
     EXPECT_TRUE(empties_soon(server));
 }
 
+TEST_F(LostReply, ACancelledRequestIsNotResentAfterItsCleanUp) {
+    SharedMutex reader{client, stock, lasting};
+    reader.lock_shared();  // Makes the digests known.
+    reader.unlock_shared();
+    server.require({"SCRIPT", "FLUSH"});
+    server.require({"SCRIPT", "LOAD", redlock::detail::lua::release_share.source()});
+    const auto sent = proxy.requests();
+    const long long calls = server.calls("evalsha");
+
+    server.freeze();
+    {
+        const std::jthread waiter{
+            [&](const std::stop_token& stop) { EXPECT_FALSE(reader.try_lock_shared_until(stop)); }};
+        await("the request", [&] { return proxy.requests() > sent; });
+    }
+    server.thaw();
+    await("the request and its clean-up", [&] { return server.calls("evalsha") >= calls + 2; });
+    EXPECT_TRUE(can_lock(client, "lock:other"));  // The client has read both answers by now.
+    EXPECT_FALSE(has_key(server));
+}
+
 TEST_F(LostReply, AGuardedCommandIsNeverResent) {
     Mutex mutex{client, stock, lasting};
     mutex.lock();

@@ -50,8 +50,8 @@ public:
         asked_ = Clock::now();
         handed_over_ = false;
         had_traces_ = std::exchange(has_traces_, true);
-        context_.route->send(next_request(wait),
-                             pending_.emplace(context_.reactor, caller_.waker).completion());
+        request_ = next_request(wait);
+        context_.route->send(request_, pending_.emplace(context_.reactor, caller_.waker).completion());
     }
 
     /// Whether the lock is won, or the listener notified.
@@ -196,7 +196,9 @@ private:
 
         seen_busy_ = true;
         context_.busy_names.add(terms_.name, now);
-        follow_up_ = stage == Stage::hopeful;  // To join the queue, and to learn if the key is a lock at all.
+        // After SET, to join the queue and to learn if the key is a lock at all. After a split vote, because
+        // what stood in the way is most often a rival's request that is being rolled back.
+        follow_up_ = stage == Stage::hopeful || (result.split && ++splits_ <= 4);
         Duration pause = never - now;
         if (answer == lua::busy) {
             has_traces_ = had_traces_ && has_traces_;
@@ -250,6 +252,7 @@ private:
     }
 
     std::shared_ptr<Releaser::Job> abandon() {
+        if (request_) request_->withdrawn = true;  // A quorum, too, may still have it under way.
         context_.claims.erase(token_);
         if (!std::exchange(has_traces_, false)) return nullptr;
         return releaser_.start(terms_, token_, terms_.options.ttl);
@@ -271,6 +274,7 @@ private:
     std::string token_;
     Stage stage_;
     Mailbox mailbox_;
+    SharedRequest request_;
     std::optional<Pending> pending_;
     Instant asked_{};
     Instant counts_from_{};
@@ -282,6 +286,7 @@ private:
     bool handed_over_ = false;
     bool trusts_messages_ = true;
     int failures_ = 0;
+    int splits_ = 0;
     std::optional<Outage> outage_;
 };
 

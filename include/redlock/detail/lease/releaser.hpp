@@ -79,6 +79,10 @@ public:
             context_.reactor.wait(waker, deadline);
             job->waiter_ = nullptr;
         }
+        // A server that finds its connection closed may drop what it has not run yet.
+        while (context_.route && Clock::now() < std::min(deadline, context_.route->stragglers_due())) {
+            context_.reactor.wait(waker, Clock::now() + Millis{1});
+        }
     }
 
 private:

@@ -52,7 +52,7 @@ private:
         const Verdict verdict = tally_.verdict();
         if (verdict == Verdict::open) return;
         if (verdict == Verdict::leaning) {
-            const Instant until = stragglers_due();
+            const Instant until = grace_end();
             if (Clock::now() < until) return grace_.set(until);
         }
         grace_.cancel();
@@ -60,7 +60,7 @@ private:
     }
 
     /// A server that has long been silent costs no time.
-    [[nodiscard]] Instant stragglers_due() const {
+    [[nodiscard]] Instant grace_end() const {
         Instant latest{};
         for (std::size_t voter = 0; voter < nodes_.size(); ++voter) {
             if (voted_[voter]) continue;
@@ -75,7 +75,9 @@ private:
         if (verdict == Verdict::yes) return {.fate = Fate::answered, .reply = std::move(consent_)};
         if (verdict == Verdict::no || (is_grant && verdict != Verdict::failed)) {
             const bool partly_taken = is_grant && !tally_.all_said_no();
-            return {.fate = partly_taken ? Fate::voided : Fate::answered, .reply = std::move(refusal_)};
+            return {.fate = partly_taken ? Fate::voided : Fate::answered,
+                    .reply = std::move(refusal_),
+                    .split = verdict != Verdict::no};
         }
         return Result::failed(is_grant ? Fate::voided : Fate::unknown, explain(verdict));
     }

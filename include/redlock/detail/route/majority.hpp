@@ -1,6 +1,7 @@
 // The route to a quorum: every request goes to all of its independent servers at once.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -39,6 +40,16 @@ public:
             nodes_[voter].send(request,
                                [ballot, voter](Result result) { ballot->count(voter, std::move(result)); });
         }
+    }
+
+    [[nodiscard]] Instant stragglers_due() const override {
+        constexpr Millis longest_silence{250};
+        Instant latest{};
+        for (std::size_t index = 0; index < nodes_.size(); ++index) {
+            const Instant since = nodes_[index].link().silent_since();
+            if (since != never) latest = std::max(latest, since + longest_silence);
+        }
+        return latest;
     }
 
     [[nodiscard]] bool is_quorum() const noexcept override { return true; }

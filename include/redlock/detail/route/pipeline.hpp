@@ -59,22 +59,22 @@ private:
         if (standing_.clustered && !options_.replicas) recount_replicas();
         const Spelled spelled{*request,
                               {.with_source = with_source, .first_key_only = detour.first_key_only}};
-        if (with_source) {
-            link_.send({"SCRIPT", "LOAD", spelled.words()[1]},
-                       [script = request->script](const Result& loaded) {
-                           script->learn_digest(loaded.view().text());
-                       });
-        }
+        if (with_source) load(*request->script);
         if (detour.asking) link_.send({"ASKING"}, [](const Result&) {});
         link_.send(spelled.words(), [this, request = std::move(request), detour, with_source,
                                      done = std::move(done)](Result result) mutable {
-            if (!with_source && result.view().error().starts_with("NOSCRIPT")) {
-                write(std::move(request), detour, true, std::move(done));
-            } else {
-                conclude(std::move(result), std::move(done));
-            }
+            const bool unloaded = !with_source && result.view().error().starts_with("NOSCRIPT");
+            if (unloaded && !request->withdrawn)
+                return write(std::move(request), detour, true, std::move(done));
+            if (unloaded) load(*request->script);
+            conclude(std::move(result), std::move(done));
         });
         acks_.cover();
+    }
+
+    void load(Script& script) {
+        link_.send({"SCRIPT", "LOAD", script.source()},
+                   [&script](const Result& loaded) { script.learn_digest(loaded.view().text()); });
     }
 
     void conclude(Result result, Completion done) {

@@ -49,6 +49,9 @@ public:
     /// Where hand-overs of `name` reach this client, subscribing if need be; nothing while that is under way.
     [[nodiscard]] virtual std::optional<Mailbox> mailbox(std::string_view /*name*/) { return Mailbox{}; }
 
+    /// Until when servers may still be working on requests that have already been decided without them.
+    [[nodiscard]] virtual Instant stragglers_due() const { return {}; }
+
     /// Whether answers come from several servers, which share no queue and no counter.
     [[nodiscard]] virtual bool is_quorum() const noexcept { return false; }
 

@@ -21,6 +21,8 @@ struct Request {
     bool first_key_suffices = false;
     /// The TTL of the new lease that it asks for, or zero.
     Millis grants{};
+    /// Set once its release may be on the way. Resending it then could take the lock after that release.
+    mutable bool withdrawn = false;
 };
 
 using SharedRequest = std::shared_ptr<const Request>;

@@ -24,6 +24,7 @@ struct Result {
 
     bool replicated = false;        ///< Writes count on this server only once replicas acknowledge them.
     bool repeated = false;          ///< An earlier try at the request may have done part of its work.
+    bool split = false;             ///< A quorum refused, but no majority has the lock for anyone else.
     bool server_restarted = false;  ///< This client knew the server before `server_started`.
     Instant server_started{};       ///< At the latest.
 

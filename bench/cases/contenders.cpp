@@ -39,9 +39,33 @@ void run_with_client(Process& process, const Work& work) {
     process.run_workers([&](Worker& worker) { work(worker, client); });
 }
 
-void read_once(Worker& worker, redlock::SharedMutex<>& lock) {
+redlock::Quorum connect_quorum(const Process& process) {
+    std::vector<std::string> urls;
+    for (const Endpoint& server : process.servers()) urls.push_back(server.url());
+    return redlock::Quorum{urls};
+}
+
+template <class Backend>
+void read_once(Worker& worker, redlock::SharedMutex<Backend>& lock) {
     const std::shared_lock guard{lock};
     worker.hold_shared(fixed_name(worker));
+}
+
+/// `source` and `rest` are the arguments before and after the name.
+template <class Backend, class Source, class... Rest>
+void lock_alone(Primitive primitive, Worker& worker, const Source& source, Rest... rest) {
+    if (primitive == Primitive::recursive) {
+        lock_one_object(worker, [&](const std::string& key) {
+            return redlock::RecursiveMutex<Backend>{source, key, rest...};
+        });
+    } else if (primitive == Primitive::two_names) {
+        lock_one_object(worker, [&](const std::string& key) {
+            return redlock::MultiMutex<Backend>{source, {key, key + "b"}, rest...};
+        });
+    } else {
+        redlock::SharedMutex<Backend> lock{source, worker.process().key(0), rest...};
+        while (worker.next()) read_once(worker, lock);
+    }
 }
 
 void take_permits(Worker& worker, redlock::Semaphore& permits) {
@@ -79,12 +103,22 @@ void mutex_on_borrowed_context(Process& process) {
     });
 }
 
-void mutex_on_quorum(Process& process) {
-    std::vector<std::string> urls;
-    for (const Endpoint& server : process.servers()) {
-        urls.push_back(server.url());
-    }
-    run_on<redlock::Mutex>(redlock::Quorum{urls, redlock::ClientOptions{}}, process);
+void mutex_on_quorum(Process& process) { run_on<redlock::Mutex>(connect_quorum(process), process); }
+
+Contender on_quorum(Primitive primitive) {
+    return [primitive](Process& process) {
+        const redlock::Quorum quorum = connect_quorum(process);
+        process.run_workers([&](Worker& worker) { lock_alone<redlock::Quorum>(primitive, worker, quorum); });
+    };
+}
+
+Contender on_borrowed_context(Primitive primitive) {
+    return [primitive](Process& process) {
+        process.run_workers([&](Worker& worker) {
+            const BareConnection connection{process.servers().front().port};
+            lock_alone<redlock::Connection>(primitive, worker, connection.context(), redlock::Options{}.ttl);
+        });
+    };
 }
 
 void recursive_mutex(Process& process) { run_on<redlock::RecursiveMutex>(connect(process), process); }

@@ -13,6 +13,11 @@ void mutex_with_client_each(Process& process);
 void mutex_on_borrowed_context(Process& process);
 void mutex_on_quorum(Process& process);
 
+enum class Primitive { recursive, reader, two_names };
+
+[[nodiscard]] Contender on_quorum(Primitive primitive);
+[[nodiscard]] Contender on_borrowed_context(Primitive primitive);
+
 void recursive_mutex(Process& process);
 void writer(Process& process);
 void reader(Process& process);

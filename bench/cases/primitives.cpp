@@ -23,6 +23,21 @@ Comparison uncontended(const std::string& name, const Contender& contender) {
             .far = {close_to_mutex, round_trips(at_most(2.05))}};
 }
 
+/// Against a Mutex on the same backend.
+void add_on_other_backends(Suite& suite, const std::string& name, ours::Primitive primitive) {
+    add_comparisons(suite, Length::brief,
+                    {{.name = "alone/quorum_" + name,
+                      .ours = {ours::on_quorum(primitive), Deployment::quorum},
+                      .baselines = {{ours::mutex_on_quorum, Deployment::quorum}},
+                      .near = {rate()},
+                      .far = {rate()}},
+                     {.name = "alone/borrowed_" + name,
+                      .ours = {ours::on_borrowed_context(primitive)},
+                      .baselines = {{ours::mutex_on_borrowed_context}},
+                      .near = {rate()},
+                      .far = {rate()}}});
+}
+
 Comparison crowded(const std::string& name, Contender (*among)(int)) {
     return {.name = "crowd/" + name + "_1000_vs_10",
             .ours = {among(1000)},
@@ -76,6 +91,9 @@ void add_primitive_cases(Suite& suite) {
                         contended("multi_2", ours::multi_mutex(2), Names::opposite_pairs),
                         ping_pong(),
                     });
+    add_on_other_backends(suite, "recursive", ours::Primitive::recursive);
+    add_on_other_backends(suite, "reader", ours::Primitive::reader);
+    add_on_other_backends(suite, "multi_2", ours::Primitive::two_names);
 }
 
 }  // namespace bench

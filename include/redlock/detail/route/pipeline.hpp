@@ -64,8 +64,9 @@ private:
         link_.send(spelled.words(), [this, request = std::move(request), detour, with_source,
                                      done = std::move(done)](Result result) mutable {
             const bool unloaded = !with_source && result.view().error().starts_with("NOSCRIPT");
-            if (unloaded && !request->withdrawn)
+            if (unloaded && !request->withdrawn) {
                 return write(std::move(request), detour, true, std::move(done));
+            }
             if (unloaded) load(*request->script);
             conclude(std::move(result), std::move(done));
         });

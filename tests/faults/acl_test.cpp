@@ -1,0 +1,81 @@
+// The rights that the docs add to the minimal ACL are enough for each deployment: the servers deny nothing.
+#include "contract/minimal_acl.hpp"
+#include "faults/rivals.hpp"
+#include "support/cluster.hpp"
+#include "support/sentinel_group.hpp"
+
+namespace faults {
+namespace {
+
+void add_user(const Server& server, const Arguments& rights) {
+    server.require({"ACL", "SETUSER", "app", "on", ">secret"});
+    for (const std::string& right : rights) server.require({"ACL", "SETUSER", "app", right});
+}
+
+void add_recommended_user(Servers& servers, const Arguments& further_rights) {
+    for (const Server& server : servers) {
+        add_user(server, contract::minimal_acl());
+        add_user(server, {"+info", "&redlock:*", "+subscribe", "+publish", "+pubsub|numsub"});
+        add_user(server, further_rights);
+    }
+}
+
+std::string as_user(std::string url) { return url.insert(url.find("//") + 2, "app:secret@"); }
+
+/// The commands, keys and channels that the servers have refused.
+std::vector<std::string> denials(Servers& servers) {
+    std::vector<std::string> objects;
+    for (const Server& server : servers) {
+        for (const Value& entry : server.require({"ACL", "LOG"}).elements) {
+            const auto field = std::find_if(entry.elements.begin(), entry.elements.end(),
+                                            [](const Value& each) { return each.text == "object"; });
+            objects.push_back(std::next(field)->text);
+        }
+    }
+    return objects;
+}
+
+const std::vector<std::string> none;
+
+TEST(RecommendedAcl, HandsOverByMessageInAnotherDatabase) {
+    Servers one{1};
+    add_recommended_user(one, {"+select"});
+    expect_locks_survive(as_user(one[0].url()) + "/3", stock, [] {});
+    EXPECT_GT(one[0].calls("publish"), 0);
+    EXPECT_EQ(denials(one), none);
+}
+
+TEST(RecommendedAcl, FollowsAMigratingSlot) {
+    constexpr const char* name = "lock:{stock}";
+    Cluster cluster{{.replicas = true}};
+    add_recommended_user(cluster.nodes(), {"+cluster|slots", "+cluster|nodes", "+asking", "+wait"});
+    if (!cluster.master_of(name).command({"PUBSUB", "SHARDCHANNELS"}).error) {
+        for (const Server& node : cluster.nodes()) {
+            add_user(node, {"+ssubscribe", "+spublish", "+pubsub|shardnumsub"});
+        }
+    }
+    const std::string url = as_user(cluster.url());
+    expect_locks_survive(url, name, [&] {
+        const Server& target = cluster.begin_migration(name);
+        EXPECT_TRUE(can_lock(Client{url}, "lock:{stock}:new"));
+        EXPECT_GT(target.calls("asking"), 0);
+        cluster.finish_migration(name);
+    });
+    EXPECT_EQ(denials(cluster.nodes()), none);
+}
+
+TEST(RecommendedAcl, FollowsASentinelFailover) {
+    SentinelGroup group;
+    add_recommended_user(group.nodes(), {"+wait"});
+    for (const Server& sentinel : group.sentinels()) {
+        add_user(sentinel, {"-@all", "+sentinel|master", "+sentinel|get-master-addr-by-name",
+                            "+sentinel|replicas", "+sentinel|sentinels"});
+    }
+    const std::string url = as_user(group.url()) + "&sentinel_user=app&sentinel_password=secret";
+    expect_locks_survive(url, stock, [&] { group.fail_over(); });
+    EXPECT_EQ(denials(group.nodes()), none);
+    EXPECT_EQ(denials(group.sentinels()), none);
+}
+
+}  // namespace
+}  // namespace faults

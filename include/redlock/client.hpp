@@ -89,7 +89,7 @@ private:
 
     [[nodiscard]] detail::Result call(const detail::SharedRequest& request, detail::Resend resend) const {
         detail::Engine& engine = *engine_of(*this);
-        return engine.ask(request->keys.front(), request, engine.command_timeout, resend);
+        return engine.ask(request->first_key(), request, engine.command_timeout, resend);
     }
 };
 

@@ -6,11 +6,20 @@ namespace {
 
 struct StalePlace : testing::Test {
     using Access = redlock::detail::Access;
+    using Context = std::unique_ptr<redisContext, void (*)(redisContext*)>;
+
+    [[nodiscard]] Context connect() const {
+        return {::redisConnect("127.0.0.1", server.port()), ::redisFree};
+    }
 
     [[nodiscard]] long long run(const redlock::detail::Request& request, bool first_key_only) const {
-        const redlock::detail::Spelled spelled{request,
-                                               {.with_source = true, .first_key_only = first_key_only}};
-        return server.require({spelled.words().begin(), spelled.words().end()}).integer;
+        std::string bytes;
+        request.append_to(bytes, {.with_source = true, .first_key_only = first_key_only});
+        const Context context = connect();
+        ::redisAppendFormattedCommand(context.get(), bytes.data(), bytes.size());
+        void* reply = nullptr;
+        ::redisGetReply(context.get(), &reply);
+        return redlock::detail::ReplyView{Reply{static_cast<redisReply*>(reply)}}.number();
     }
 
     /// Queues for a minute, and then wins for ten.
@@ -31,8 +40,7 @@ struct StalePlace : testing::Test {
 
     Server server;
     Client client{server.url()};
-    std::unique_ptr<redisContext, void (*)(redisContext*)> listener{
-        ::redisConnect("127.0.0.1", server.port()), ::redisFree};
+    Context listener = connect();
 };
 
 TEST_F(StalePlace, DoesNotShortenItsOwnersLease) {

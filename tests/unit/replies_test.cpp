@@ -6,7 +6,7 @@
 #include <redlock/detail/route/cluster_facts.hpp>
 #include <redlock/detail/route/greeting.hpp>
 #include <redlock/detail/route/sentinel_facts.hpp>
-#include <redlock/detail/wire/resp.hpp>
+#include <redlock/detail/wire/reply_parser.hpp>
 
 namespace {
 

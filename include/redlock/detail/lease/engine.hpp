@@ -78,7 +78,7 @@ public:
                 resend == Resend::safe ? std::max(deadline, Clock::now()) + request_grace : never;
             while (!pending.ready() && Clock::now() < cutoff) reactor.wait(waker, cutoff);
             Result result =
-                pending.take().value_or(Result::failed(Fate::unknown, silence(request->keys.front())));
+                pending.take().value_or(Result::failed(Fate::unknown, silence(request->first_key())));
             const bool may_have_run = result.fate == Fate::unknown || result.fate == Fate::voided;
             const Instant retry_at = Clock::now() + jittered(retry_pause(failures));
             if (!result.failure || !result.failure->transient() || retry_at >= deadline ||

@@ -110,7 +110,7 @@ private:
 
     void read_answer(Job& job, const Result& result) {
         const long long answer = result.view().number();
-        const std::string_view name = job.request_->keys.front();
+        const std::string_view name = job.request_->first_key();
         if (answer == lua::handed_over) {
             context_.busy_names.add(name, Clock::now());
         } else if (answer > 0) {

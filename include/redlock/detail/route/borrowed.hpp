@@ -11,7 +11,6 @@
 #include <redlock/detail/base/signals.hpp>
 #include <redlock/detail/route/route.hpp>
 #include <redlock/detail/route/server_error.hpp>
-#include <redlock/detail/wire/resp.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -57,16 +56,16 @@ private:
             return true;
         }
         for (const Call& call : calls) {
-            if (lacks_digest(call)) load(*call.request->script);
+            if (call.request->lacks_digest()) load(*call.request->script());
         }
         for (const Call& call : calls) {
-            append(Spelled{*call.request, {.with_source = in_multi_ || lacks_digest(call)}}.words());
+            append(*call.request, {.with_source = in_multi_ || call.request->lacks_digest()});
         }
         await_reply();
         for (Call& call : calls) call.result.reply = read();
         for (Call& call : calls) {
             if (!call.result.view().error().starts_with("NOSCRIPT")) continue;
-            append(Spelled{*call.request, {.with_source = true}}.words());
+            append(*call.request, {.with_source = true});
             call.result.reply = read();
         }
         in_multi_ = calls.back().result.view().text() == "QUEUED";
@@ -127,19 +126,21 @@ private:
                 "it has a pending reply or an open MULTI; finish that before calling the lock"};
     }
 
-    static bool lacks_digest(const Call& call) noexcept {
-        return call.request->script != nullptr && call.request->script->digest().empty();
-    }
-
     void load(Script& script) {
-        append({"SCRIPT", "LOAD", script.source()});
+        std::string bytes;
+        append_command(bytes, {"SCRIPT", "LOAD", script.source()});
+        append(bytes);
         const Reply reply = read();
         script.learn_digest(ReplyView{reply}.text());
     }
 
-    void append(const Words& words) {
+    void append(const Request& request, Spelling spelling) {
         std::string bytes;
-        append_command(bytes, words);
+        request.append_to(bytes, spelling);
+        append(bytes);
+    }
+
+    void append(std::string_view bytes) {
         if (context_.err == 0) ::redisAppendFormattedCommand(&context_, bytes.data(), bytes.size());
     }
 

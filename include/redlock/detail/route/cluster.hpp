@@ -34,7 +34,7 @@ public:
     }
 
     void send(SharedRequest request, Completion done) override {
-        Node& master = master_of(request->keys.front());
+        Node& master = master_of(request->first_key());
         send_to(master, {.request = std::move(request), .done = std::move(done)});
     }
 
@@ -101,7 +101,7 @@ private:
     /// Where a failed request should go next, if anywhere.
     Node* next_hop(Node& node, Result& result, Journey& journey) {
         const std::string_view error = result.view().error();
-        const std::string_view key = journey.request->keys.front();
+        const std::string_view key = journey.request->first_key();
         if (has_code(error, {"MOVED", "ASK"})) {
             const std::optional<Address> target = redirect_target(error, node.address());
             if (target && ++journey.hops <= max_hops) {

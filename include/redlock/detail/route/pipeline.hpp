@@ -48,7 +48,7 @@ public:
 
     /// An error reply comes back as a failure, together with the reply.
     void send(SharedRequest request, Detour detour, Completion done) {
-        const bool digest_unknown = request->script != nullptr && request->script->digest().empty();
+        const bool digest_unknown = request->lacks_digest();
         write(std::move(request), detour, digest_unknown, std::move(done));
     }
 
@@ -57,19 +57,19 @@ private:
 
     void write(SharedRequest request, Detour detour, bool with_source, Completion done) {
         if (standing_.clustered && !options_.replicas) recount_replicas();
-        const Spelled spelled{*request,
-                              {.with_source = with_source, .first_key_only = detour.first_key_only}};
-        if (with_source) load(*request->script);
+        if (with_source) load(*request->script());
         if (detour.asking) link_.send({"ASKING"}, [](const Result&) {});
-        link_.send(spelled.words(), [this, request = std::move(request), detour, with_source,
-                                     done = std::move(done)](Result result) mutable {
-            const bool unloaded = !with_source && result.view().error().starts_with("NOSCRIPT");
-            if (unloaded && !request->withdrawn) {
-                return write(std::move(request), detour, true, std::move(done));
-            }
-            if (unloaded) load(*request->script);
-            conclude(std::move(result), std::move(done));
-        });
+        const Request& sent = *request;
+        link_.send(sent, {.with_source = with_source, .first_key_only = detour.first_key_only},
+                   [this, request = std::move(request), detour, with_source,
+                    done = std::move(done)](Result result) mutable {
+                       const bool unloaded = !with_source && result.view().error().starts_with("NOSCRIPT");
+                       if (unloaded && !request->withdrawn) {
+                           return write(std::move(request), detour, true, std::move(done));
+                       }
+                       if (unloaded) load(*request->script());
+                       conclude(std::move(result), std::move(done));
+                   });
         acks_.cover();
     }
 

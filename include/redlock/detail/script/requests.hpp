@@ -1,6 +1,7 @@
 // Builds the request for each thing that can be done to a lock.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -46,23 +47,15 @@ enum class Step { just_try, join, refresh };
 
 namespace requests {
 
-/// A script on the lock's key, followed by the side keys for `roles`.
-[[nodiscard]] inline std::shared_ptr<Request> make(Script* script, std::string_view name,
-                                                   std::initializer_list<std::string_view> roles,
+[[nodiscard]] inline std::shared_ptr<Request> make(Script* script,
+                                                   std::initializer_list<std::string_view> keys,
                                                    std::initializer_list<std::string_view> arguments) {
-    auto request = std::make_shared<Request>();
-    request->script = script;
-    request->keys.reserve(1 + roles.size());
-    request->keys.emplace_back(name);
-    for (const std::string_view role : roles) request->keys.push_back(side_key(name, role));
-    request->arguments.reserve(arguments.size());
-    for (const std::string_view argument : arguments) request->arguments.emplace_back(argument);
-    return request;
+    return std::make_shared<Request>(script, keys, arguments);
 }
 
 [[nodiscard]] inline std::shared_ptr<Request> with_queue(Script& script, std::string_view name,
                                                          std::initializer_list<std::string_view> arguments) {
-    auto request = make(&script, name, {"queue", "places"}, arguments);
+    auto request = make(&script, {name, side_key(name, "queue"), side_key(name, "places")}, arguments);
     request->first_key_suffices = true;
     return request;
 }
@@ -75,7 +68,7 @@ namespace requests {
 
 [[nodiscard]] inline SharedRequest set_if_free(const Terms& terms, std::string_view token) {
     auto request =
-        make(nullptr, terms.name, {}, {token, "NX", "PX", std::to_string(terms.options.ttl.count())});
+        make(nullptr, {terms.name}, {token, "NX", "PX", std::to_string(terms.options.ttl.count())});
     request->grants = terms.options.ttl;
     return request;
 }
@@ -91,7 +84,7 @@ namespace requests {
             lua::acquire, terms.name,
             {token, ttl, access, step == Step::just_try ? "try" : waiting, mailbox.publish, mailbox.channel});
     } else {
-        request = make(&lua::acquire_unfairly, terms.name, {"wanted"},
+        request = make(&lua::acquire_unfairly, {terms.name, side_key(terms.name, "wanted")},
                        {token, ttl, access, step == Step::just_try ? "try" : "poll"});
     }
     request->first_key_suffices = terms.access != Access::listen;
@@ -100,34 +93,35 @@ namespace requests {
 }
 
 [[nodiscard]] inline SharedRequest renew(const Terms& terms, std::string_view token, Millis ttl) {
-    return make(&lua::renew, terms.name, {}, {token, std::to_string(ttl.count())});
+    return make(&lua::renew, {terms.name}, {token, std::to_string(ttl.count())});
 }
 
 [[nodiscard]] inline SharedRequest release(const Terms& terms, std::string_view token) {
     Script& script = terms.access == Access::alone ? lua::release : lua::release_share;
     return terms.options.fair ? with_queue(script, terms.name, {token})
-                              : make(&script, terms.name, {}, {token});
+                              : make(&script, {terms.name}, {token});
 }
 
 [[nodiscard]] inline SharedRequest fence(const Terms& terms, std::string_view token, std::uint64_t floor) {
-    return make(&lua::fence, terms.name, {"fence"},
+    return make(&lua::fence, {terms.name, side_key(terms.name, "fence")},
                 {token, std::to_string(terms.options.ttl.count()), std::to_string(floor)});
 }
 
 /// `command` has at least a name and a key.
 [[nodiscard]] inline SharedRequest guarded_command(const Terms& terms, std::string_view token,
                                                    std::span<const std::string_view> command) {
-    auto request = make(&lua::guarded_command, terms.name, {}, {token});
-    request->keys.emplace_back(command[1]);
-    for (const std::string_view word : command) request->arguments.emplace_back(word);
-    return request;
+    const std::array<std::string_view, 2> keys{terms.name, command[1]};
+    Words arguments{token};
+    arguments.insert(arguments.end(), command.begin(), command.end());
+    return std::make_shared<Request>(&lua::guarded_command, keys, arguments);
 }
 
 enum class Audience { one, all };
 
 [[nodiscard]] inline SharedRequest notify(const Terms& terms, Audience audience) {
-    return make(&lua::notify, terms.name, {"queue", "places"},
-                {"", audience == Audience::all ? "all" : "one"});
+    auto request = with_queue(lua::notify, terms.name, {"", audience == Audience::all ? "all" : "one"});
+    request->first_key_suffices = false;
+    return request;
 }
 
 [[nodiscard]] inline SharedRequest inspect(std::string_view name) {

@@ -10,7 +10,7 @@
 #include <memory>
 #include <redlock/detail/wire/cipher.hpp>
 #include <redlock/detail/wire/reactor.hpp>
-#include <redlock/detail/wire/resp.hpp>
+#include <redlock/detail/wire/reply_parser.hpp>
 #include <string>
 #include <string_view>
 #include <utility>

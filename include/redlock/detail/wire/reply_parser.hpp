@@ -1,39 +1,17 @@
-// The Redis protocol: commands to bytes, and bytes to replies.
+// hiredis's parser, held to the limits on a reply's size.
 #pragma once
 
-#include <array>
-#include <charconv>
 #include <cstddef>
+#include <iterator>
 #include <memory>
 #include <new>
 #include <redlock/detail/base/failure.hpp>
 #include <redlock/detail/base/limits.hpp>
 #include <redlock/detail/wire/reply.hpp>
-#include <string>
 #include <string_view>
-#include <vector>
 
 namespace redlock::detail {
 
-/// A command. Every word is sent with its length, so any bytes are safe in it.
-using Words = std::vector<std::string_view>;
-
-inline void append_command(std::string& out, const Words& words) {
-    const auto append_header = [&out](char type, std::size_t size) {
-        std::array<char, 24> header{type};
-        char* end = std::to_chars(&header[1], &header[22], size).ptr;
-        *end++ = '\r';
-        *end++ = '\n';
-        out.append(header.data(), static_cast<std::size_t>(end - header.data()));
-    };
-    append_header('*', words.size());
-    for (const std::string_view word : words) {
-        append_header('$', word.size());
-        out.append(word).append("\r\n");
-    }
-}
-
-/// hiredis's parser, held to the limits on a reply's size.
 class ReplyParser {
 public:
     ReplyParser() : reader_{::redisReaderCreate()} {

@@ -44,7 +44,7 @@ struct Context {
     template <class Send>
     void offer_lane(Instant deadline, Send send) {
         if (!reactor.has_background() || route->is_quorum()) return send();
-        lanes.offer(round_trip, deadline, send);
+        lanes.offer(deadline, send);
     }
 
     Reactor reactor;

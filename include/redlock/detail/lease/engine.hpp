@@ -112,6 +112,7 @@ private:
     }
 
     void on_hand_over(std::string_view token, std::string_view name) override {
+        lanes.policy().saw_hand_over();
         if (const auto claim = claims.find(token); claim != claims.end()) {
             return claim->second->on_hand_over();
         }

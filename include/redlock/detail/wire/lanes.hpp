@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <redlock/detail/wire/reactor.hpp>
@@ -21,13 +20,13 @@ inline constexpr std::size_t max_lanes = 7;
 class LanePolicy {
 public:
     /// For a caller who finds others `sharing` the usual connection, and others `on_lanes`.
-    [[nodiscard]] bool favours(std::size_t sharing, std::size_t on_lanes, Duration round_trip) noexcept {
-        // With a server close by, the processors are the limit, and sharing starts to pay sooner.
-        const std::size_t most_others =
-            round_trip > std::chrono::microseconds{400} ? max_lanes : max_lanes / 2;
-        if (sharing + on_lanes > most_others) streak_ = 0;
-        return sharing > 0 && sharing + on_lanes <= most_others && ++streak_ >= least_streak;
+    [[nodiscard]] bool favours(std::size_t sharing, std::size_t on_lanes) noexcept {
+        if (sharing + on_lanes > max_lanes) streak_ = 0;
+        return sharing > 0 && sharing + on_lanes <= max_lanes && ++streak_ >= least_streak;
     }
+
+    /// Threads that keep waiting in the server's queues are a quarter faster without lanes.
+    void saw_hand_over() noexcept { streak_ = 0; }
 
 private:
     /// A chance meeting, or the start of a crowd, is not worth a connection.
@@ -64,14 +63,16 @@ class Lanes {
 public:
     explicit Lanes(Reactor& reactor) noexcept : reactor_{reactor} {}
 
+    [[nodiscard]] LanePolicy& policy() noexcept { return policy_; }
+
     /// The lane that the request now being sent may take, or null.
     [[nodiscard]] Lane* offered() const noexcept { return offered_; }
 
     /// Calls `send` with a lane on offer, if one would pay, and waits out whatever took it. Such a request
     /// cannot be cancelled, and is not ordered with those on the shared connection.
     template <class Send>
-    void offer(Duration round_trip, Instant deadline, Send send) {
-        Lane* const lane = policy_.favours(reactor_.callers(), taken_, round_trip) ? free_lane() : nullptr;
+    void offer(Instant deadline, Send send) {
+        Lane* const lane = policy_.favours(reactor_.callers(), taken_) ? free_lane() : nullptr;
         if (lane == nullptr) return send();
         const Stay stay{*this, *lane};
         send();
@@ -111,15 +112,12 @@ private:
     }
 
     void poll(Lane& lane, Instant deadline) {
-        reactor_.pause_spinning();  // It would only take this thread's processor.
         reactor_.flush();
         reactor_.hand_off();
         if (lane.unanswered_ == 0) return;
         const Duration timeout = std::min(deadline, reactor_.schedule().next()) - Clock::now();
         lane.polling_ = true;
-        reactor_.unlock();
-        lane.poller_.wait(timeout);
-        reactor_.lock();
+        reactor_.wait_on(lane.poller_, timeout, true);
         lane.polling_ = false;
         lane.poller_.dispatch();
         reactor_.schedule().run(Clock::now());

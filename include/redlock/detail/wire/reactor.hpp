@@ -42,8 +42,8 @@ enum class Resources { own, none };
 
 /// When a thread expects to be signalled.
 enum class Signal {
-    imminent,     ///< Worth spinning for.
-    after_crowd,  ///< Perhaps by the time that the other runnable threads have had their turn.
+    imminent,    ///< By a thread that is about to unlock.
+    with_reply,  ///< By the polling thread, perhaps by the time that the other callers have had their turn.
     distant,
 };
 
@@ -80,7 +80,13 @@ public:
         return (polling_ ? 1 : 0) + followers_.size() + rising_;
     }
 
-    void pause_spinning() noexcept { reply_spin_.rest(); }
+    /// Waits on `poller` with the reactor unlocked.
+    void wait_on(Poller& poller, Duration timeout, bool reply_is_due) {
+        const bool spins = reply_is_due && timeout > Duration::zero();
+        unlock();
+        if (!spins || !reply_spin_.until([&] { return poller.wait({}); })) poller.wait(timeout);
+        lock();
+    }
 
     /// Starts the background thread. Call it before taking on work that needs one, since it can fail.
     void start_background() {
@@ -180,7 +186,6 @@ public:
     }
 
 private:
-    static constexpr std::size_t crowd_size = 24;
     /// How long a reply that nobody waits for may lie unread.
     static constexpr Millis reply_patrol{5};
     /// How long a closed socket may go unnoticed under a held lock.
@@ -195,12 +200,8 @@ private:
     void poll(Waker& waker, Instant deadline) {
         polling_ = true;
         polling_until_ = std::min(deadline, schedule_.next());
-        const Duration timeout = polling_until_ - Clock::now();
         waker.state_ = Waker::State::polling;
-        const bool reply_is_due = unanswered_ > 0 && rising_ == 0 && timeout > Duration::zero();
-        unlock();
-        if (!reply_is_due || !reply_spin_.until([this] { return poller_->wait({}); })) poller_->wait(timeout);
-        lock();
+        wait_on(*poller_, polling_until_ - Clock::now(), unanswered_ > 0 && rising_ == 0);
         waker.state_ = Waker::State::running;
         poller_->dispatch();
         schedule_.run(Clock::now());
@@ -211,7 +212,7 @@ private:
         if (polling_ && schedule_.next() < polling_until_) poller_->interrupt();
         waker.place_ = followers_.insert(followers_.end(), &waker);
         park(waker, Waker::State::following, deadline,
-             callers() >= crowd_size ? Signal::after_crowd : Signal::distant);
+             unanswered_ > 0 ? Signal::with_reply : Signal::distant);
     }
 
     void park(Waker& waker, Waker::State state, Instant deadline, Signal signal) {
@@ -219,9 +220,10 @@ private:
         waker.awake_ = false;
         waker.in_bed_ = false;
         waker.bed_ = dormitory_.next_bed();
+        const std::size_t others = callers();
+        Spin& spin = signal == Signal::imminent ? turn_spin_ : follower_spin_;
         unlock();
-        if (signal == Signal::after_crowd) std::this_thread::yield();
-        if (signal != Signal::imminent || !signal_spin_.until([&] { return waker.awake_.load(); })) {
+        if (signal == Signal::distant || !spin.until([&] { return waker.awake_.load(); }, others)) {
             waker.in_bed_ = true;
             dormitory_.sleep(waker.bed_, waker.awake_, deadline);
         }
@@ -276,8 +278,9 @@ private:
     std::size_t rising_ = 0;  ///< Followers that have been woken and have not run yet.
     Dormitory dormitory_;
     Dormitory::Beds to_wake_;
-    Spin reply_spin_;
-    Spin signal_spin_;
+    Spin reply_spin_{256};
+    Spin turn_spin_{256};
+    Spin follower_spin_{32};  ///< Few, since any number of threads may follow at once.
     std::vector<Peer*> unflushed_;
     std::size_t unflushed_requests_ = 0;
     std::size_t unanswered_ = 0;

@@ -27,6 +27,9 @@ void add_shape_cases(Suite& suite) {
         add("one_name_" + std::to_string(threads), {.threads = threads, .names = Names::one, .hold = 20us},
             contended);
     }
+    for (const int threads : {1, 8, 64}) {
+        add("busy_cores_" + std::to_string(threads), {.threads = threads, .busy_cores = true}, {level});
+    }
     add("hold_1ms", {.processes = 4, .threads = 4, .names = Names::one, .hold = 1ms}, contended);
     add("skewed_names", {.processes = 4, .threads = 8, .names = Names::skewed, .hold = 20us}, contended);
     add("new_mutex_each_time", {.new_lock_per_request = true}, {level});

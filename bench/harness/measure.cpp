@@ -30,6 +30,13 @@ public:
                 trial.contender(process);
             });
         }
+        for (unsigned core = 0; trial.workload.busy_cores && core < std::thread::hardware_concurrency();
+             ++core) {
+            children_.emplace_back([&] {
+                while (board_->phase != Board::Phase::over) {
+                }
+            });
+        }
         support::await("the workers to connect", [&] {
             require_all_running();
             return board_->ready_processes == trial.workload.processes;

@@ -19,6 +19,7 @@ struct Workload {
     Names names = Names::own;
     std::chrono::microseconds hold{0};
     bool new_lock_per_request = false;
+    bool busy_cores = false;                     ///< Another process computes on every core.
     int capacity = 1;                            ///< How many shared holders a name may have.
     std::chrono::milliseconds extra_warm_up{0};  ///< For a crowd that takes long to form.
 

@@ -45,17 +45,26 @@ TEST(RecommendedAcl, HandsOverByMessageInAnotherDatabase) {
     EXPECT_EQ(denials(one), none);
 }
 
+TEST(RecommendedAcl, AWithheldRightShowsAsADenial) {
+    Servers one{1};
+    add_recommended_user(one, {"-subscribe"});
+    expect_locks_survive(as_user(one[0].url()), stock, [] {});
+    EXPECT_EQ(denials(one), std::vector<std::string>{"subscribe"});
+}
+
 TEST(RecommendedAcl, FollowsAMigratingSlot) {
     constexpr const char* name = "lock:{stock}";
     Cluster cluster{{.replicas = true}};
     add_recommended_user(cluster.nodes(), {"+cluster|slots", "+cluster|nodes", "+asking", "+wait"});
-    if (!cluster.master_of(name).command({"PUBSUB", "SHARDCHANNELS"}).error) {
+    const bool sharded = !cluster.master_of(name).command({"PUBSUB", "SHARDCHANNELS"}).error;
+    if (sharded) {
         for (const Server& node : cluster.nodes()) {
             add_user(node, {"+ssubscribe", "+spublish", "+pubsub|shardnumsub"});
         }
     }
     const std::string url = as_user(cluster.url());
     expect_locks_survive(url, name, [&] {
+        EXPECT_GT(cluster.master_of(name).calls(sharded ? "spublish" : "publish"), 0);
         const Server& target = cluster.begin_migration(name);
         EXPECT_TRUE(can_lock(Client{url}, "lock:{stock}:new"));
         EXPECT_GT(target.calls("asking"), 0);

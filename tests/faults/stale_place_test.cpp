@@ -19,7 +19,10 @@ struct StalePlace : testing::Test {
         ::redisAppendFormattedCommand(context.get(), bytes.data(), bytes.size());
         void* reply = nullptr;
         ::redisGetReply(context.get(), &reply);
-        return redlock::detail::ReplyView{Reply{static_cast<redisReply*>(reply)}}.number();
+        const Reply owned{static_cast<redisReply*>(reply)};
+        const redlock::detail::ReplyView answer{owned};
+        EXPECT_EQ(answer.error(), "");
+        return answer.number();
     }
 
     /// Queues for a minute, and then wins for ten.

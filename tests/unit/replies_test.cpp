@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <redlock/detail/base/command.hpp>
 #include <redlock/detail/route/cluster_facts.hpp>
 #include <redlock/detail/route/greeting.hpp>
 #include <redlock/detail/route/sentinel_facts.hpp>

@@ -59,17 +59,17 @@ private:
         if (standing_.clustered && !options_.replicas) recount_replicas();
         if (with_source) load(*request->script());
         if (detour.asking) link_.send({"ASKING"}, [](const Result&) {});
-        const Request& sent = *request;
-        link_.send(sent, {.with_source = with_source, .first_key_only = detour.first_key_only},
-                   [this, request = std::move(request), detour, with_source,
-                    done = std::move(done)](Result result) mutable {
-                       const bool unloaded = !with_source && result.view().error().starts_with("NOSCRIPT");
-                       if (unloaded && !request->withdrawn) {
-                           return write(std::move(request), detour, true, std::move(done));
-                       }
-                       if (unloaded) load(*request->script());
-                       conclude(std::move(result), std::move(done));
-                   });
+        const Spelling spelling{.with_source = with_source, .first_key_only = detour.first_key_only};
+        const auto append = [&sent = *request, spelling](std::string& out) { sent.append_to(out, spelling); };
+        link_.send_with(append, [this, request = std::move(request), detour, with_source,
+                                 done = std::move(done)](Result result) mutable {
+            const bool unloaded = !with_source && result.view().error().starts_with("NOSCRIPT");
+            if (unloaded && !request->withdrawn) {
+                return write(std::move(request), detour, true, std::move(done));
+            }
+            if (unloaded) load(*request->script());
+            conclude(std::move(result), std::move(done));
+        });
         acks_.cover();
     }
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <redlock/detail/base/clock.hpp>
-#include <redlock/detail/script/command.hpp>
+#include <redlock/detail/base/command.hpp>
 #include <redlock/detail/script/script.hpp>
 #include <span>
 #include <string>
@@ -21,7 +21,7 @@ struct Spelling {
 /// It keeps its words as they go on the wire, so that each try, and each server of a quorum, costs one copy.
 class Request {
 public:
-    /// `script` is null for the plain SET that takes a free lock. There are one to three `keys`.
+    /// `script` is null for the plain SET that takes a free lock. `keys` starts with the lock's own.
     Request(Script* script, std::span<const std::string_view> keys,
             std::span<const std::string_view> arguments)
         : script_{script}, key_count_{keys.size()}, argument_count_{arguments.size()} {

@@ -120,7 +120,7 @@ enum class Audience { one, all };
 
 [[nodiscard]] inline SharedRequest notify(const Terms& terms, Audience audience) {
     auto request = with_queue(lua::notify, terms.name, {"", audience == Audience::all ? "all" : "one"});
-    request->first_key_suffices = false;
+    request->first_key_suffices = false;  // It works on the queue alone.
     return request;
 }
 

@@ -115,9 +115,8 @@ private:
         reactor_.flush();
         reactor_.hand_off();
         if (lane.unanswered_ == 0) return;
-        const Duration timeout = std::min(deadline, reactor_.schedule().next()) - Clock::now();
         lane.polling_ = true;
-        reactor_.wait_on(lane.poller_, timeout, true);
+        reactor_.wait_on(lane.poller_, std::min(deadline, reactor_.schedule().next()), true);
         lane.polling_ = false;
         lane.poller_.dispatch();
         reactor_.schedule().run(Clock::now());

@@ -7,7 +7,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <redlock/detail/script/request.hpp>
+#include <redlock/detail/base/command.hpp>
 #include <redlock/detail/wire/dialer.hpp>
 #include <redlock/detail/wire/lanes.hpp>
 #include <redlock/detail/wire/reactor.hpp>
@@ -60,13 +60,18 @@ public:
 
     /// Queues a command for the reactor's next flush. `done` never runs inside this call.
     void send(const Words& words, Completion done) {
-        append_command(backlog_, words);
-        expect_reply(std::move(done));
+        send_with([&](std::string& out) { append_command(out, words); }, std::move(done));
     }
 
-    void send(const Request& request, Spelling spelling, Completion done) {
-        request.append_to(backlog_, spelling);
-        expect_reply(std::move(done));
+    /// The same, for the one command that `append` adds to a string.
+    template <class Append>
+    void send_with(Append append, Completion done) {
+        append(backlog_);
+        if (pending_.empty()) restart_timeout();
+        pending_.push_back(std::move(done));
+        if (lane_ == nullptr) return reactor_.request_queued(*this);
+        lane_->request_queued();
+        reactor_.flush_soon(*this);
     }
 
     /// Closes the connection and fails every request on it.
@@ -117,14 +122,6 @@ public:
 private:
     /// Bounds the rate of connection attempts, however many callers make them.
     static constexpr Millis redial_pause{20};
-
-    void expect_reply(Completion&& done) {
-        if (pending_.empty()) restart_timeout();
-        pending_.push_back(std::move(done));
-        if (lane_ == nullptr) return reactor_.request_queued(*this);
-        lane_->request_queued();
-        reactor_.flush_soon(*this);
-    }
 
     void request_ended(Lane* lane) noexcept {
         lane != nullptr ? lane->request_ended() : reactor_.request_ended();

@@ -81,10 +81,11 @@ public:
     }
 
     /// Waits on `poller` with the reactor unlocked.
-    void wait_on(Poller& poller, Duration timeout, bool reply_is_due) {
-        const bool spins = reply_is_due && timeout > Duration::zero();
+    void wait_on(Poller& poller, Instant deadline, bool reply_is_due) {
+        const bool spins = reply_is_due && deadline > Clock::now();
         unlock();
-        if (!spins || !reply_spin_.until([&] { return poller.wait({}); })) poller.wait(timeout);
+        if (!spins || !reply_spin_.until([&] { return poller.wait({}); }))
+            poller.wait(deadline - Clock::now());
         lock();
     }
 
@@ -201,7 +202,7 @@ private:
         polling_ = true;
         polling_until_ = std::min(deadline, schedule_.next());
         waker.state_ = Waker::State::polling;
-        wait_on(*poller_, polling_until_ - Clock::now(), unanswered_ > 0 && rising_ == 0);
+        wait_on(*poller_, polling_until_, unanswered_ > 0 && rising_ == 0);
         waker.state_ = Waker::State::running;
         poller_->dispatch();
         schedule_.run(Clock::now());

@@ -9,8 +9,7 @@
 #include <redlock/detail/lease/habit.hpp>
 #include <redlock/detail/lease/timing.hpp>
 #include <redlock/detail/lease/wait.hpp>
-#include <redlock/detail/wire/lanes.hpp>
-#include <redlock/detail/wire/spin.hpp>
+#include <redlock/detail/wire/timer.hpp>
 
 namespace {
 
@@ -78,35 +77,6 @@ TEST(Timing, ABusyNameIsSoonForgotten) {
     EXPECT_FALSE(names.contains("a", noon + 1s));
     names.remove("a");
     EXPECT_FALSE(names.contains("a", noon + 1ms));
-}
-
-TEST(Lanes, OnlyAFewCallersWhoKeepMeetingGetThem) {
-    detail::LanePolicy policy;
-    const auto favoured_soon = [&](std::size_t sharing, std::size_t on_lanes) {
-        bool favoured = false;
-        for (int call = 0; call < 100; ++call) favoured = policy.favours(sharing, on_lanes);
-        return favoured;
-    };
-    EXPECT_FALSE(favoured_soon(0, 0));
-    EXPECT_TRUE(favoured_soon(1, detail::max_lanes - 1));
-    EXPECT_FALSE(favoured_soon(1, detail::max_lanes));
-    EXPECT_FALSE(policy.favours(1, 0));
-    EXPECT_TRUE(favoured_soon(1, 0));
-    policy.saw_hand_over();
-    EXPECT_FALSE(policy.favours(1, 0));
-}
-
-TEST(Spin, GivesUpAfterItsYieldsAndSitsOutMoreCallsAfterEachMiss) {
-    detail::Spin spin{1};
-    std::vector<int> tried_at;
-    for (int call = 0; call < 16; ++call) {
-        EXPECT_FALSE(spin.until([&] {
-            tried_at.push_back(call);
-            return false;
-        }));
-    }
-    EXPECT_EQ(tried_at, (std::vector{0, 1, 3, 7, 15}));
-    EXPECT_TRUE(detail::Spin{1}.until([] { return true; }));
 }
 
 TEST(Habit, OnlyAHolderOfASmallerNameIsPatient) {

@@ -106,7 +106,7 @@ private:
 
     /// Writes the requests, and spins for the first reply where that pays.
     void await_reply() {
-        static thread_local Spin spin{256};
+        static thread_local Spin spin;
         int written = 0;
         if (::redisBufferWrite(&context_, &written) != REDIS_OK || written == 0) return;
         static_cast<void>(spin.until([this] { return peek() != 0; }));

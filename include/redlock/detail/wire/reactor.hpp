@@ -192,10 +192,10 @@ private:
     /// How long a closed socket may go unnoticed under a held lock.
     static constexpr Millis socket_patrol{250};
 
-    /// Requests worth a write of their own, so that the server works for half of the callers while the rest
+    /// Requests worth a write of their own, so that the server works for some of the callers while the rest
     /// run.
     [[nodiscard]] std::size_t batch_size() const noexcept {
-        return std::clamp<std::size_t>(callers() / 2, 4, 32);
+        return std::clamp<std::size_t>(callers() / 4, 4, 32);
     }
 
     void poll(Waker& waker, Instant deadline) {
@@ -279,8 +279,8 @@ private:
     std::size_t rising_ = 0;  ///< Followers that have been woken and have not run yet.
     Dormitory dormitory_;
     Dormitory::Beds to_wake_;
-    Spin reply_spin_{256};
-    Spin turn_spin_{256};
+    Spin reply_spin_;
+    Spin turn_spin_;
     Spin follower_spin_{32};  ///< Few, since any number of threads may follow at once.
     std::vector<Peer*> unflushed_;
     std::size_t unflushed_requests_ = 0;

@@ -6,48 +6,74 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <optional>
 #include <redlock/detail/base/clock.hpp>
 #include <thread>
 
 namespace redlock::detail {
 
+/// What a spin that missed has cost.
+enum class Loss { a_moment, a_time_slice };
+
+/// Decides which calls spin. Each miss in a row doubles how many sit out, so that a distant server or a busy
+/// machine costs next to nothing. Threads share it without a lock: a lost update only shifts a guess.
+class SpinPolicy {
+public:
+    /// Returns what miss() needs, or nothing if this call is to sit out.
+    [[nodiscard]] std::optional<int> begin() noexcept {
+        const int rest = rest_.load(relaxed);
+        if (rest == 0) return penalty_.load(relaxed);
+        rest_.store(rest - 1, relaxed);
+        return std::nullopt;
+    }
+
+    void hit() noexcept { penalty_.store(penalty_.load(relaxed) / 2, relaxed); }
+
+    /// One hiccup makes a whole crowd miss, which counts once. Every lost time slice counts.
+    void miss(int penalty_at_begin, Loss loss) noexcept {
+        const int penalty = loss == Loss::a_moment ? penalty_at_begin : penalty_.load(relaxed);
+        rest_.store(penalty, relaxed);
+        penalty_.store(std::min(2 * penalty + 1, longest_rest), relaxed);
+    }
+
+private:
+    static constexpr std::memory_order relaxed = std::memory_order_relaxed;
+    static constexpr int longest_rest = 1023;
+
+    std::atomic<int> rest_{0};
+    std::atomic<int> penalty_{0};
+};
+
 class Spin {
 public:
     /// `most_yields` bounds the processor time that one wait can waste.
-    explicit constexpr Spin(int most_yields) noexcept : most_yields_{most_yields} {}
+    explicit constexpr Spin(int most_yields = 256) noexcept : most_yields_{most_yields} {}
 
-    /// Returns whether `ready` came true in time, given that the `others` who wait may all run first. After
-    /// each miss in a row it sits out twice as many calls, so a distant server or a busy machine costs next
-    /// to nothing.
+    /// Returns whether `ready` came true in time, given that the `others` who wait may all run first.
     template <class Ready>
     [[nodiscard]] bool until(Ready ready, std::size_t others = 0) noexcept {
-        if (const int rest = rest_.load(std::memory_order_relaxed); rest > 0) {
-            rest_.store(rest - 1, std::memory_order_relaxed);
-            return false;
-        }
+        const std::optional<int> penalty = policy_.begin();
+        if (!penalty) return false;
         const Instant deadline = Clock::now() + longest_wait + turn * static_cast<int>(others);
         for (int yields = 1; !ready(); ++yields) {
             std::this_thread::yield();
-            if (yields < most_yields_ && Clock::now() < deadline) continue;
-            const int penalty = penalty_.load(std::memory_order_relaxed);
-            rest_.store(penalty, std::memory_order_relaxed);
-            penalty_.store(std::min(2 * penalty + 1, longest_rest), std::memory_order_relaxed);
+            const Instant now = Clock::now();
+            if (yields < most_yields_ && now < deadline) continue;
+            policy_.miss(*penalty, now < deadline + shortest_slice ? Loss::a_moment : Loss::a_time_slice);
             return false;
         }
-        penalty_.store(penalty_.load(std::memory_order_relaxed) / 2, std::memory_order_relaxed);
+        policy_.hit();
         return true;
     }
 
 private:
-    /// Well below a time slice: a thread that yields to a busy one loses a whole slice, and a sleeper does
-    /// not.
     static constexpr std::chrono::microseconds longest_wait{400};
     static constexpr std::chrono::microseconds turn{10};
-    static constexpr int longest_rest = 1023;
+    /// A thread that yields to a busy one loses a whole time slice, and a sleeper does not.
+    static constexpr std::chrono::microseconds shortest_slice{500};
 
     int most_yields_;
-    std::atomic<int> rest_{0};
-    std::atomic<int> penalty_{0};
+    SpinPolicy policy_;
 };
 
 }  // namespace redlock::detail

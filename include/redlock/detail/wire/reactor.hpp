@@ -84,8 +84,8 @@ public:
     void wait_on(Poller& poller, Instant deadline, bool reply_is_due) {
         const bool spins = reply_is_due && deadline > Clock::now();
         unlock();
-        if (!spins || !reply_spin_.until([&] { return poller.wait({}); }))
-            poller.wait(deadline - Clock::now());
+        const bool ready = spins && reply_spin_.until([&] { return poller.wait({}); });
+        if (!ready) poller.wait(deadline - Clock::now());
         lock();
     }
 

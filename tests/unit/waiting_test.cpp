@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <limits>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -49,6 +50,18 @@ TEST(Spin, GivesUpInTimeWhateverYieldsAreLeft) {
     EXPECT_FALSE(spin.until([&] { return detail::Clock::now() > until; }));
 }
 
+TEST(Spin, AMissLongAfterItsDeadlineCountsOnTopOfThoseOfOthers) {
+    detail::Spin spin{1};
+    EXPECT_FALSE(spin.until([&] {
+        for (int other = 0; other < 2; ++other) EXPECT_FALSE(spin.until([] { return false; }));
+        std::this_thread::sleep_for(2ms);  // Any longer does as well.
+        return false;
+    }));
+    int rest = 0;
+    while (!spin.until([] { return true; })) ++rest;
+    EXPECT_EQ(rest, 3);
+}
+
 /// Counts the calls that sit out before the next one that may spin.
 int rest_of(detail::SpinPolicy& policy) {
     int calls = 0;
@@ -67,9 +80,16 @@ TEST(SpinPolicy, ACrowdThatMissesTogetherCountsOnceUnlessItLosesTimeSlices) {
     }
 }
 
+TEST(SpinPolicy, ALateCheapMissKeepsTheCountOfLostTimeSlices) {
+    detail::SpinPolicy policy;
+    for (int lost = 0; lost < 6; ++lost) policy.miss(0, detail::Loss::a_time_slice);
+    policy.miss(0, detail::Loss::a_moment);
+    EXPECT_EQ(rest_of(policy), 31);
+}
+
 TEST(SpinPolicy, EachHitHalvesTheRestAfterTheNextMiss) {
     detail::SpinPolicy policy;
-    policy.miss(31, detail::Loss::a_moment);
+    for (int lost = 0; lost < 6; ++lost) policy.miss(0, detail::Loss::a_time_slice);
     EXPECT_EQ(rest_of(policy), 31);
     policy.hit();
     policy.hit();

@@ -2,7 +2,7 @@
 //
 // One mutex guards all of a client's state, and is never held across a wait or a write. A thread that waits
 // for a reply polls the sockets itself if nobody else does, so a lone caller needs no thread switch. Threads
-// that come meanwhile follow: they sleep until the polling thread has read their reply, or leaves them the
+// that come meanwhile follow: they wait until the polling thread has read their reply, or leaves them the
 // job. A background thread looks in only when work is due and no caller is there to do it.
 #pragma once
 

@@ -31,7 +31,8 @@ public:
 
     /// One hiccup makes a whole crowd miss, which counts once. Every lost time slice counts.
     void miss(int penalty_at_begin, Loss loss) noexcept {
-        const int penalty = loss == Loss::a_moment ? penalty_at_begin : penalty_.load(relaxed);
+        const int penalty = penalty_.load(relaxed);
+        if (loss == Loss::a_moment && penalty > penalty_at_begin) return;
         rest_.store(penalty, relaxed);
         penalty_.store(std::min(2 * penalty + 1, longest_rest), relaxed);
     }

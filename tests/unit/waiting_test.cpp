@@ -53,7 +53,8 @@ TEST(Spin, GivesUpInTimeWhateverYieldsAreLeft) {
 TEST(Spin, AMissLongAfterItsDeadlineCountsOnTopOfThoseOfOthers) {
     detail::Spin spin{1};
     EXPECT_FALSE(spin.until([&] {
-        for (int other = 0; other < 2; ++other) EXPECT_FALSE(spin.until([] { return false; }));
+        EXPECT_FALSE(spin.until([] { return false; }));
+        EXPECT_FALSE(spin.until([] { return false; }));
         std::this_thread::sleep_for(2ms);  // Any longer does as well.
         return false;
     }));

@@ -39,6 +39,7 @@ public:
             Blocker blocker{engine_->loop};
             blocker_ = &blocker;
             const Section section{engine_->loop};
+            engine_->loop.start_background();
             launch();
             blocker.await(*procedure_);
         }
@@ -92,7 +93,6 @@ private:
     }
 
     void launch() {
-        engine_->loop.start_background();
         before_start();
         procedure_->start(*this);
     }

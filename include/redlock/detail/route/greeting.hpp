@@ -1,10 +1,8 @@
 // The commands that open a connection, and what their replies say about the server.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <optional>
 #include <redlock/detail/config/settings.hpp>
+#include <redlock/detail/route/info.hpp>
 #include <redlock/detail/route/server_error.hpp>
 #include <redlock/detail/script/lua_scripts.hpp>
 #include <redlock/detail/wire/handshake.hpp>
@@ -70,24 +68,6 @@ inline void check_greeting(std::string_view command, ReplyView reply) {
                       concat({"it does not run Lua scripts with ", command,
                               ", which every lock needs: ", failure.what()})};
     }
-}
-
-/// The value of `name` in the text of INFO, or empty.
-[[nodiscard]] inline std::string_view info_field(std::string_view info, std::string_view name) {
-    const std::size_t line = info.find(concat({"\n", name, ":"}));
-    if (line == std::string_view::npos) return {};
-    info.remove_prefix(line + name.size() + 2);
-    return cut(info, '\r');
-}
-
-/// The least that the server can have been up. Its uptime is the difference of two whole seconds.
-[[nodiscard]] inline Duration least_uptime(std::string_view info) {
-    const auto number = [info](std::string_view name) {
-        return std::max(to_number(info_field(info, name)).value_or(0), 0LL);
-    };
-    const std::chrono::seconds uptime{std::min(number("uptime_in_seconds"), 1'000'000'000LL)};
-    const std::chrono::microseconds into_second{number("server_time_usec") % 1'000'000};
-    return std::max<Duration>(uptime - std::chrono::seconds{1} + into_second, {});
 }
 
 /// What one connection's greeting has revealed.

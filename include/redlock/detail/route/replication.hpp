@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <redlock/detail/base/text.hpp>
+#include <redlock/detail/route/info.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -51,9 +52,7 @@ struct Replication {
     Replication replication;
     std::vector<AttachedReplica>& attached = replication.attached;
     while (!info.empty()) {
-        std::string_view line = cut(info, '\n');
-        const std::string_view key = cut(line, ':');
-        const std::string_view value = cut(line, '\r');
+        const auto [key, value] = cut_info_line(info);
         if (key == "role") {
             replication.is_replica = value != "master";
         } else if (key == "repl_backlog_active") {

@@ -63,7 +63,6 @@ public:
         send_with([](std::string& /*out*/) {}, std::move(done));
         std::rotate(pending_.begin(), pending_.end() - 1, pending_.end());
         ++awaiting_open_;
-        if (impatient_for_ > 0) ++impatient_for_;
     }
 
     /// Queues a command for the next write. `done` never runs inside this call.
@@ -91,7 +90,7 @@ public:
     void limit_patience(Duration patience) noexcept {
         if (patience == Duration{} || patience >= options_.command_timeout) return;
         patience_ = impatient_for_ > 0 ? std::min(patience_, patience) : patience;
-        impatient_for_ = unanswered();
+        impatient_for_ = unanswered() - awaiting_open_;
         if (open_) timer_.set_no_later_than(timeout());
     }
 
@@ -175,6 +174,7 @@ private:
         if (!open_) return receive_greeting(ReplyView{reply});
         if (hooks_.take_message && hooks_.take_message(ReplyView{reply})) return;
         if (unanswered() == 0) throw outage("the server sent a reply that nobody asked for");
+        if (impatient_for_ > 0) --impatient_for_;
         answer(std::move(reply));
     }
 
@@ -185,7 +185,6 @@ private:
                            pending_.begin() + static_cast<std::ptrdiff_t>(std::exchange(answered_, 0)));
         }
         --environment_.unanswered;
-        if (impatient_for_ > 0) --impatient_for_;
         silent_since_ = never;
         done({.fate = Fate::answered, .reply = std::move(reply)});
     }

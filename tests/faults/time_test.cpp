@@ -1,4 +1,4 @@
-// Long waits, slow replies and a wall clock that jumps must not falsify a lease.
+// Long waits, slow replies, a suspend and a wall clock that jumps must not falsify a lease.
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <atomic>
@@ -10,6 +10,8 @@ namespace faults {
 namespace {
 
 std::atomic<std::time_t> wall_clock_step = 0;
+/// It only grows, as the clock that shows it must.
+std::atomic<std::time_t> seconds_in_suspend = 0;
 
 struct Time : Proxied {
     ~Time() override { wall_clock_step = 0; }
@@ -41,12 +43,24 @@ TEST_F(Time, SteppingTheWallClockAffectsNeitherLeasesNorWaits) {
     EXPECT_EQ(holder.unlock_checked(), Release::released);
 }
 
+TEST_F(Time, ALeaseRunsOutWhileTheMachineIsSuspended) {
+    const Lease lease = Mutex{direct, stock, {.ttl = 1h}}.acquire();
+    const std::stop_token lost = lease.lost();
+    ASSERT_TRUE(lease.held());
+
+    seconds_in_suspend += 3600;
+
+    EXPECT_FALSE(lease.held());
+    EXPECT_TRUE(eventually([&] { return lost.stop_requested(); }));
+}
+
 }  // namespace
 }  // namespace faults
 
-// Stands in for the C library's, so that a test can step the wall clock of this process alone.
+// Stands in for the C library's, so that a test can step the clocks of this process alone.
 extern "C" int clock_gettime(clockid_t clock_id, timespec* tp) noexcept {
     const long status = ::syscall(SYS_clock_gettime, clock_id, tp);
     if (status == 0 && clock_id == CLOCK_REALTIME) tp->tv_sec += faults::wall_clock_step;
+    if (status == 0 && clock_id == CLOCK_BOOTTIME) tp->tv_sec += faults::seconds_in_suspend;
     return static_cast<int>(status);
 }

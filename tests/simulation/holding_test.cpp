@@ -149,6 +149,22 @@ TEST(Pause, AfterAPromotionItCountsFromWhenTheClientSawIt) {
     EXPECT_TRUE(is_between(wait.taken(), 10s, 10s + 300ms));
 }
 
+TEST(Pause, AHandOverDoesNotCutItShort) {
+    Scene scene;
+    Client& client = scene.client();
+    scene.deployment->restart(scene.server(), 1ms);
+    const Time restarted = scene.now();
+    scene.pass(100ms);
+    Lease& newcomer = scene.hold(scene.client(), scene.lock());
+    Record& wait = scene.start(client, scene.lock());
+    scene.pass(1s);
+
+    newcomer.drop();
+
+    ASSERT_NE(scene.await(wait).outcome.lease, nullptr) << wait.outcome.text;
+    EXPECT_TRUE(is_between(*wait.ended - restarted, 10s - 50ms, 10s + 1300ms));
+}
+
 TEST(Permits, TheKeyGoesWithTheLastReleaseThoughThatLeaseHasRunOut) {
     Scene scene;
     Client& client = scene.client();

@@ -128,6 +128,20 @@ TEST(Waits, AnOutageJustShortOfOutageTimeoutIsRiddenOut) {
     }
 }
 
+TEST(Waits, ASilentReplicaDelaysOneBy150MsOnce) {
+    Scene scene{Topology::replicated};
+    Client& client = scene.client();
+    scene.hold(client, scene.lock({"a"}));
+    scene.network.partition(scene.server(), scene.deployment->hosts().back(), 1h);
+
+    const Record& first = scene.await(scene.start(client, scene.lock({"b"})));
+    const Record& second = scene.await(scene.start(client, scene.lock({"c"})));
+
+    ASSERT_TRUE(first.outcome.lease != nullptr && second.outcome.lease != nullptr);
+    EXPECT_TRUE(is_between(first.taken(), 150ms, 150ms + 6 * Scene::round_trip));
+    EXPECT_TRUE(is_between(second.taken(), 0ms, Scene::round_trip + Scene::overhead));
+}
+
 /// Queues each of `count` new clients in turn.
 std::vector<Record*> queue_up(Scene& scene, std::size_t count) {
     std::vector<Record*> waits(count);
@@ -149,6 +163,34 @@ TEST(Queues, ClientsAreServedInArrivalOrderWithinARoundTrip) {
         ASSERT_NE(wait->outcome.lease, nullptr);
         holder = wait->outcome.lease;
     }
+}
+
+TEST(Queues, OneClientsCallersPassALockAmongThemselvesFor2Ms) {
+    Scene scene;
+    Client& crowded = scene.client();
+    Client& other = scene.client();
+    Lease& holder = scene.hold(scene.client(), scene.lock());
+    std::vector<Record*> crowd(100);
+    for (Record*& wait : crowd) wait = &scene.start(crowded, scene.lock());
+    scene.pass(10 * Scene::round_trip);
+    const Record& outsider = scene.start(other, scene.lock());
+    scene.pass(10 * Scene::round_trip);
+
+    constexpr Duration hold = 100us;
+    holder.drop();
+    const Time first_grant = scene.await(*crowd.front()).ended.value();
+    Time last_grant = first_grant;
+    for (const Record* const wait : crowd) {
+        if (!wait->ended) break;
+        last_grant = *wait->ended;
+        scene.pass(hold);
+        wait->outcome.lease->drop();
+        scene.pass(Scene::overhead);
+    }
+    EXPECT_TRUE(
+        is_between(last_grant - first_grant, 2ms - hold - 2 * Scene::overhead, 2ms + Scene::overhead));
+    scene.pass(Scene::round_trip);
+    EXPECT_NE(outsider.outcome.lease, nullptr);
 }
 
 TEST(Queues, WaitersThatDieOrGiveUpDelayNobody) {

@@ -208,8 +208,10 @@ void Cluster::reshard(const std::string& key, int slots) {
 }
 
 void Cluster::settle() {
-    await(
-        "the cluster to settle", [this] { return settled(); }, patience + node_timeout_);
+    if (eventually([this] { return settled(); }, patience + node_timeout_)) return;
+    std::string views;
+    for (const Server* node : nodes().responsive()) views += '\n' + node->require({"CLUSTER", "NODES"}).text;
+    throw std::runtime_error{"the cluster did not settle; its nodes say:" + views};
 }
 
 bool Cluster::settled() {

@@ -5,6 +5,7 @@
 
 #include <redlock/detail/route/cluster_facts.hpp>
 #include <redlock/detail/route/greeting.hpp>
+#include <redlock/detail/route/info.hpp>
 
 #include "unit/resp.hpp"
 
@@ -25,8 +26,23 @@ TEST(Replies, AnyBytesSurviveTheProtocol) {
     EXPECT_EQ(ReplyView{reply}[7][0].number(), 0);
 }
 
-TEST(Replies, WhatIsNoReplyOrTooLongIsRefused) {
+TEST(Replies, WhatIsNoReplyIsRefused) {
     EXPECT_THROW(parse("HTTP/1.1 400 Bad Request\r\n"), redlock::detail::Failure);
+}
+
+TEST(Replies, OneMayHave64MiBAndNoMore) {
+    constexpr std::size_t limit = std::size_t{64} * 1024 * 1024;
+    const std::size_t text = limit - std::string_view{"$12345678\r\n\r\n"}.size();
+    EXPECT_EQ(parse('$' + std::to_string(text) + "\r\n" + std::string(text, 'x') + "\r\n")->len, text);
+
+    const std::string longer = '$' + std::to_string(2 * limit) + "\r\n" + std::string(limit, 'x');
+    EXPECT_FALSE(parse(longer.substr(0, limit)));
+    EXPECT_THROW(parse(longer.substr(0, limit + 1)), redlock::detail::Failure);
+}
+
+TEST(Replies, AnArrayMayHave4194304ElementsAndNoMore) {
+    EXPECT_FALSE(parse("*4194304\r\n")) << "it waits for the elements";
+    EXPECT_THROW(parse("*4194305\r\n"), redlock::detail::Failure);
     EXPECT_THROW(parse("*2000000000\r\n"), redlock::detail::Failure);
 }
 

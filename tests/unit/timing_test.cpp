@@ -73,6 +73,21 @@ TEST(Timing, TimersFireInOrderAndOnlyWhenDue) {
     EXPECT_EQ(schedule.next(), detail::never);
 }
 
+TEST(Timing, ATimerThatRunsOutOfMemoryRunsAgainAMomentLater) {
+    detail::Schedule schedule;
+    int runs = 0;
+    const auto fail_once = [&runs] {
+        if (++runs == 1) throw std::bad_alloc{};
+    };
+    detail::Timer timer{schedule, fail_once};
+    timer.soon();
+    schedule.run(noon);
+    EXPECT_EQ(schedule.next(), noon + 1ms);
+    schedule.run(noon + 1ms);
+    EXPECT_EQ(runs, 2);
+    EXPECT_EQ(schedule.next(), detail::never);
+}
+
 TEST(Timing, TimersThatAreSetAndCancelledAtRandomFireExactlyWhenDue) {
     std::mt19937 random{7};
     detail::Schedule schedule;

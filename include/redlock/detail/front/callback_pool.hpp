@@ -64,7 +64,8 @@ public:
     }
 
     /// Call it every millisecond until it returns false. While jobs wait behind slow ones, it doubles the
-    /// threads.
+    /// threads. If none has finished it quadruples them, since on busy cores each step takes several time
+    /// slices.
     [[nodiscard]] bool grow_if_slow() noexcept {
         constexpr std::size_t jobs_of_a_quick_thread = 4;
         const std::lock_guard guard{state_->mutex};
@@ -75,7 +76,7 @@ public:
         if (waiting == nullptr || busy == 0) return waiting != nullptr;
         try {
             add_thread();
-            state_->to_add = busy - 1;
+            state_->to_add = (finished == 0 ? 3 * busy : busy) - 1;
         } catch (const std::exception&) {
             return true;  // The threads that there are will have to do.
         }

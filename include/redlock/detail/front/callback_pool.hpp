@@ -76,7 +76,7 @@ public:
         if (waiting == nullptr || busy == 0) return waiting != nullptr;
         try {
             add_thread();
-            state_->to_add = (finished == 0 ? 3 * busy : busy) - 1;
+            state_->to_add = state_->count_waiting(finished == 0 ? 3 * busy : busy) - 1;
         } catch (const std::exception&) {
             return true;  // The threads that there are will have to do.
         }
@@ -87,6 +87,14 @@ private:
     /// The threads share it, since a job may destroy the pool.
     struct State {
         [[nodiscard]] Job* pop() noexcept { return high.empty() ? low.pop_front() : high.pop_front(); }
+
+        [[nodiscard]] std::size_t count_waiting(std::size_t at_most) const noexcept {
+            std::size_t count = 0;
+            for (const Job* job = high.front(); job != nullptr && count < at_most; job = high.after(*job)) {
+                ++count;
+            }
+            return count;
+        }
 
         std::mutex mutex;
         std::condition_variable changed;

@@ -32,12 +32,17 @@ TEST(Replies, WhatIsNoReplyIsRefused) {
 
 TEST(Replies, OneMayHave64MiBAndNoMore) {
     constexpr std::size_t limit = std::size_t{64} * 1024 * 1024;
-    const std::size_t text = limit - std::string_view{"$12345678\r\n\r\n"}.size();
-    EXPECT_EQ(parse('$' + std::to_string(text) + "\r\n" + std::string(text, 'x') + "\r\n")->len, text);
+    const auto of_size = [](std::size_t size) {
+        const std::size_t text = size - std::string_view{"$12345678\r\n\r\n"}.size();
+        return '$' + std::to_string(text) + "\r\n" + std::string(text, 'x') + "\r\n";
+    };
+    redlock::detail::ReplyParser parser;
+    parser.feed(":1\r\n" + of_size(limit) + ":2\r\n");
+    EXPECT_TRUE(parser.next() && parser.next() && parser.next()) << "its neighbours do not count";
 
-    const std::string longer = '$' + std::to_string(2 * limit) + "\r\n" + std::string(limit, 'x');
-    EXPECT_FALSE(parse(longer.substr(0, limit)));
-    EXPECT_THROW(parse(longer.substr(0, limit + 1)), redlock::detail::Failure);
+    EXPECT_THROW(parse(of_size(limit + 1)), redlock::detail::Failure);
+    EXPECT_THROW(parse(of_size(limit + 2).substr(0, limit + 1)), redlock::detail::Failure)
+        << "before its end";
 }
 
 TEST(Replies, AnArrayMayHave4194304ElementsAndNoMore) {

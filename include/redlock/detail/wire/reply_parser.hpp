@@ -31,15 +31,16 @@ public:
 
     void feed(std::string_view bytes) {
         ::redisReaderFeed(reader_.get(), bytes.data(), bytes.size());
-        unanswered_bytes_ += bytes.size();
+        fed_ += bytes.size();
     }
 
     /// The next whole reply, or null. Throws a Failure for bytes that are not a reply, or too long a one.
     [[nodiscard]] Reply next() {
-        void* reply = nullptr;
-        const bool parsed = ::redisReaderGetReply(reader_.get(), &reply) == REDIS_OK;
-        if (reply != nullptr) unanswered_bytes_ = 0;
-        if (reader_->err == REDIS_ERR_OOM || unanswered_bytes_ > max_message_bytes) {
+        void* made = nullptr;
+        const bool parsed = ::redisReaderGetReply(reader_.get(), &made) == REDIS_OK;
+        Reply reply{static_cast<redisReply*>(made)};
+        const std::size_t beyond = reply ? reader_->len - reader_->pos : 0;
+        if (reader_->err == REDIS_ERR_OOM || fed_ - beyond > max_message_bytes) {
             throw Failure{Errc::refused, Retry::is_futile,
                           "a reply is too large: the limit is 64 MiB, and 4,194,304 elements"};
         }
@@ -48,7 +49,8 @@ public:
                           concat({"it does not speak the Redis protocol (", std::data(reader_->errstr),
                                   "); check the port, and whether it needs rediss://"})};
         }
-        return Reply{static_cast<redisReply*>(reply)};
+        if (reply) fed_ = beyond;
+        return reply;
     }
 
 private:
@@ -58,7 +60,7 @@ private:
 
     redisReplyObjectFunctions functions_{};
     std::unique_ptr<redisReader, FreeReader> reader_;
-    std::size_t unanswered_bytes_ = 0;
+    std::size_t fed_ = 0;  ///< How many bytes have come since the end of the last whole reply.
 };
 
 }  // namespace redlock::detail

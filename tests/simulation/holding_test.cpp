@@ -79,6 +79,24 @@ TEST(Leases, MaxHoldEndsOneOnTime) {
     EXPECT_EQ(await_loss(scene, lease) - granted, 25s);
 }
 
+TEST(Leases, AnExtendedOneIsCheckedEveryThirdOfItsTtl) {
+    for (const bool auto_renew : {false, true}) {
+        Scene scene;
+        Lock lock = scene.lock({"a"}, 9s);
+        lock.options.auto_renew = auto_renew;
+        Lease& lease = scene.hold(scene.client(), lock);
+        lease.extend(1h, [](const Outcome&) {});
+        scene.pass(1min);
+        Time last = scene.now();
+        Duration longest_gap{};
+        scene.deployment->on_command = [&](const Connection&) {
+            longest_gap = std::max(longest_gap, scene.now() - std::exchange(last, scene.now()));
+        };
+        scene.pass(1min);
+        EXPECT_TRUE(is_between(longest_gap, 3s - 20ms, 3s + Scene::round_trip)) << auto_renew;
+    }
+}
+
 TEST(Leases, AHolderIsToldWithin250MsOfAnEmptyRestart) {
     for (const Duration downtime : {1ms, 70ms, 3000ms}) {
         Scene scene;
@@ -163,6 +181,19 @@ TEST(Pause, AHandOverDoesNotCutItShort) {
 
     ASSERT_NE(scene.await(wait).outcome.lease, nullptr) << wait.outcome.text;
     EXPECT_TRUE(is_between(*wait.ended - restarted, 10s - 50ms, 10s + 1300ms));
+}
+
+TEST(AddressChecks, ComeOnceASecondAtFirstAndLaterOnceAMinute) {
+    Scene scene{Topology::replicated};
+    scene.hold(scene.client(), scene.lock({"a"}, 300ms));
+    const auto checks_in = [&scene](Duration span) {
+        const std::size_t before = scene.network.connections().size();
+        scene.pass(span);
+        return scene.network.connections().size() - before;
+    };
+    EXPECT_EQ(checks_in(4500ms), 4U);
+    scene.pass(4min);
+    EXPECT_EQ(checks_in(2min), 2U);
 }
 
 TEST(Permits, TheKeyGoesWithTheLastReleaseThoughThatLeaseHasRunOut) {

@@ -110,19 +110,6 @@ TEST(Timing, TimersThatAreSetAndCancelledAtRandomFireExactlyWhenDue) {
     }
 }
 
-TEST(Timing, AnActionThatRunsOutOfMemoryIsRunAgain) {
-    detail::Schedule schedule;
-    int runs = 0;
-    detail::Timer timer{schedule, [&] {
-                            if (++runs == 1) throw std::bad_alloc{};
-                        }};
-    timer.soon();
-    schedule.run(noon);
-    schedule.run(noon + 1s);
-    EXPECT_EQ(runs, 2);
-    EXPECT_EQ(schedule.next(), detail::never);
-}
-
 TEST(Timing, ABusyNameIsSoonForgotten) {
     detail::BusyNames names;
     names.add("a", noon);

@@ -172,8 +172,8 @@ private:
         return access == Access::exclusive || lock.access() == Access::exclusive;
     }
 
-    /// A loss frees the name, but this object belongs to its holder until that unlocks it. Returns whether
-    /// the object is free, and leaves in `wait` the time that remains.
+    /// A loss frees the name, but this object belongs to its holder until that thread unlocks it. Returns
+    /// whether the object is free, and leaves in `wait` the time that remains.
     [[nodiscard]] bool await_object(std::unique_lock<std::mutex>& guard, Access access, Wait& wait,
                                     Instant give_up) {
         constexpr Millis stop_check_period{10};

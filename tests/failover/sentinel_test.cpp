@@ -79,6 +79,29 @@ TEST(FailoverByADistantSentinel, LosesNoLockOrWrite) {
     EXPECT_EQ(writer.missing_on(group.master()), std::vector<std::string>{});
 }
 
+// The client last found the leader down. It has to connect again, which the other two are spared.
+TEST(FailoverByARestartedSentinel, LosesNoLock) {
+    Network network;
+    SentinelGroup group{{.network = &network, .info_period = 1s}};
+    group.fail_over();
+    group.settle();
+    Server& leader = group.sentinels()[0];
+    const Server& successor = group.replica();
+    leader.kill();
+    Mutex mutex{Client{network.from(holder_host, group.url())}, job};
+    // The client goes on without a sentinel that has been silent for this long.
+    std::this_thread::sleep_for(1s);
+    leader.restart();
+    group.settle();
+    network.delay(holder_host, leader.host(), 150ms);
+
+    leader.require({"SENTINEL", "FAILOVER", SentinelGroup::service});
+    await("the promotion", [&] { return is_master(successor); });
+    mutex.lock();
+
+    EXPECT_TRUE(has_key(successor, job));
+}
+
 TEST(DistantReplica, WithPriorityZeroDoesNotStopLocking) {
     Network network;
     SentinelGroup group{{.network = &network}};

@@ -15,11 +15,13 @@ namespace {
 using namespace std::chrono_literals;
 using namespace redlock::detail;
 
-/// Servers that answer each PING at once, unless they are silenced.
+/// Servers that answer each PING at once, unless they are told otherwise.
 class Witnesses final : public Environment {
 public:
     struct Witness {
         bool silent = false;
+        bool refuses = false;
+        Duration delay{};
         int pings = 0;
     };
 
@@ -35,28 +37,41 @@ public:
         schedule.run_writers(now_);
     }
 
+    /// Lets `span` go by.
+    void pass(Duration span) {
+        const Instant end = now_ + span;
+        while (schedule.has_writes() || schedule.next() <= end) step();
+        now_ = end;
+    }
+
 private:
     class Connection final : public Stream {
     public:
-        Connection(Schedule& timers, Witness& witness, StreamListener& listener)
-            : witness_{witness}, answer_{timers, [&listener] { listener.on_bytes("+PONG\r\n"); }} {}
+        Connection(Environment& environment, Witness& witness, StreamListener& listener)
+            : environment_{environment},
+              witness_{witness},
+              answer_{environment.schedule, [&listener] { listener.on_bytes("+PONG\r\n"); }},
+              refusal_{environment.schedule, [&listener] { listener.on_broken(outage("refused")); }} {}
 
         void write(std::string& bytes) override {
             if (std::exchange(bytes, {}).empty()) return;
             ++witness_.pings;
-            if (!witness_.silent) answer_.soon();
+            if (witness_.refuses) return refusal_.set(environment_.now() + 1ms);
+            if (!witness_.silent) answer_.set(environment_.now() + witness_.delay);
         }
 
         [[nodiscard]] std::string peer_name() const override { return {}; }
 
     private:
+        Environment& environment_;
         Witness& witness_;
         Timer answer_;
+        Timer refusal_;
     };
 
     [[nodiscard]] std::unique_ptr<Stream> connect(const Address& address, const redlock::Tls&,
                                                   StreamListener& listener) override {
-        return std::make_unique<Connection>(schedule, by_host[address.host], listener);
+        return std::make_unique<Connection>(*this, by_host[address.host], listener);
     }
 
     [[nodiscard]] std::uint64_t random() override { return 0; }
@@ -110,6 +125,32 @@ TEST_F(Surveys, AWitnessThatGoesSilentDelaysThemBy400MsOnce) {
     const int pings = witnesses.by_host["second"].pings;
     EXPECT_EQ(ask(1), (Ending{0ms, 1}));
     EXPECT_EQ(witnesses.by_host["second"].pings, pings) << "questions do not pile up on it";
+}
+
+TEST_F(Surveys, ItsSilenceOutlastsTheConnectionThatTimedOut) {
+    witnesses.by_host["second"].silent = true;
+    EXPECT_EQ(ask(1), (Ending{400ms, 1}));
+
+    witnesses.pass(15s);
+    EXPECT_EQ(ask(1), (Ending{0ms, 1}));
+}
+
+TEST_F(Surveys, AWitnessIsWaitedForAgainOnceItsSilenceIsOldNews) {
+    witnesses.by_host["second"].silent = true;
+    EXPECT_EQ(ask(1), (Ending{400ms, 1}));
+
+    witnesses.pass(25s);
+    witnesses.by_host["second"] = {.delay = 100ms};
+    EXPECT_EQ(ask(1), (Ending{200ms, 2})) << "one delay for the greeting, and one for the question";
+}
+
+TEST_F(Surveys, AWitnessThatHasRestartedIsWaitedFor) {
+    witnesses.by_host["second"].refuses = true;
+    EXPECT_EQ(ask(1).taken, 1ms);
+
+    witnesses.pass(1s);
+    witnesses.by_host["second"] = {.delay = 100ms};
+    EXPECT_EQ(ask(1), (Ending{200ms, 2}));
 }
 
 TEST_F(Surveys, OneThatNeedsTheSilentWitnessWaitsForAllItsPatience) {

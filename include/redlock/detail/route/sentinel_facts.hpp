@@ -96,10 +96,11 @@ inline void read_replicas(SentinelReport& report, const SentinelReplies& replies
     const ReplyView master = replies.master;
     const ReplyView named = replies.get_master_addr_by_name;
     const std::string_view flags = master.field("flags").text();
-    SentinelReport report{.master = address_of(named[0], named[1]),
-                          .epoch = number(master, "config-epoch"),
-                          .failing_over = contains(flags, "failover_in_progress"),
-                          .quorum = count(master, "quorum")};
+    SentinelReport report;
+    report.master = address_of(named[0], named[1]);
+    report.epoch = number(master, "config-epoch");
+    report.failing_over = contains(flags, "failover_in_progress");
+    report.quorum = count(master, "quorum");
     if (report.master.port == 0 || master.size() == 0 || !replies.replicas.is(REDIS_REPLY_ARRAY) ||
         !replies.sentinels.is(REDIS_REPLY_ARRAY)) {
         return std::nullopt;

@@ -13,6 +13,7 @@
 #include <redlock/detail/wire/handshake.hpp>
 #include <redlock/detail/wire/reply_parser.hpp>
 #include <redlock/detail/wire/result.hpp>
+#include <redlock/detail/wire/silence.hpp>
 #include <redlock/options.hpp>
 #include <string>
 #include <utility>
@@ -54,8 +55,8 @@ public:
 
     [[nodiscard]] std::size_t unanswered() const noexcept { return pending_.size() - answered_; }
 
-    /// Since when the server has owed an answer and given none, across connections; `never` if it owes none.
-    [[nodiscard]] Instant silent_since() const noexcept { return silent_since_; }
+    /// As Silence::since().
+    [[nodiscard]] Instant silent_since() const noexcept { return silence_.since(); }
 
     /// Opens the connection, which must not be open yet. `done` gets no reply, and never runs inside this
     /// call.
@@ -100,7 +101,9 @@ public:
         stream_.reset();
         backlog_.clear();
         impatient_for_ = awaiting_open_ = 0;
-        if (!was_open) redial_at_ = environment_.now() + redial_pause;
+        const Instant now = environment_.now();
+        silence_.suspend(now);
+        if (!was_open) redial_at_ = now + redial_pause;
         environment_.unanswered -= unanswered();
         const std::vector<Completion> pending = std::exchange(pending_, {});
         Failure failure = why;
@@ -185,7 +188,7 @@ private:
                            pending_.begin() + static_cast<std::ptrdiff_t>(std::exchange(answered_, 0)));
         }
         --environment_.unanswered;
-        silent_since_ = never;
+        silence_.end();
         done({.fate = Fate::answered, .reply = std::move(reply)});
     }
 
@@ -194,7 +197,7 @@ private:
         if (!handshake_.receive(reply)) return;
         if (hooks_.opened) hooks_.opened();
         open_ = true;
-        silent_since_ = never;
+        silence_.end();
         while (awaiting_open_ > 0) {
             --awaiting_open_;
             answer({});
@@ -211,7 +214,7 @@ private:
     /// The timer is moved only when it fires, which spares each request the work.
     void restart_timeout() noexcept {
         const Instant now = environment_.now();
-        silent_since_ = std::min(silent_since_, now);
+        silence_.begin(now);
         if (!open_) return;
         waiting_since_ = now;
         timer_.set_no_later_than(timeout());
@@ -243,7 +246,7 @@ private:
     Duration patience_{};
     Instant waiting_since_{};
     Instant redial_at_{};
-    Instant silent_since_ = never;
+    Silence silence_;
     Timer timer_{environment_.schedule, [this] { drop_if_it_fails([this] { on_timer(); }); }};
     Timer writer_{environment_.schedule, [this] { drop_if_it_fails([this] { write(); }); }};
     Handshake handshake_{environment_, hooks_.login, hooks_.greeting, hooks_.verify,

@@ -184,6 +184,8 @@ void Server::start() {
         }
         command_line.emplace_back("--sentinel");
     }
+    // Sentinels and Cluster nodes fsync at each step of a failover, so a busy disk would add seconds to one.
+    command_line.insert(command_line.begin(), {"env", "LD_PRELOAD=libeatmydata.so"});
     program_.emplace(command_line);
     await("the server on " + address() + " to start", [this] {
         if (!program_->running()) {

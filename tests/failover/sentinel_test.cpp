@@ -89,7 +89,7 @@ TEST(FailoverByARestartedSentinel, LosesNoLock) {
     const Server& successor = group.replica();
     leader.kill();
     Mutex mutex{Client{network.from(holder_host, group.url())}, job};
-    // The client goes on without a sentinel that has been silent for this long.
+    // A silence this long makes a sentinel unreachable, but nobody asks this one meanwhile.
     std::this_thread::sleep_for(1s);
     leader.restart();
     group.settle();

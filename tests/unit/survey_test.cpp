@@ -7,6 +7,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include <redlock/detail/route/survey.hpp>
 
@@ -94,11 +95,11 @@ struct Surveys : testing::Test {
 
     Surveys() { EXPECT_EQ(ask(2), (Ending{0ms, 2})); }
 
-    /// Asks both witnesses, of whom `needed` are enough.
+    /// Asks all the witnesses, of whom `needed` are enough.
     Ending ask(std::size_t needed) {
         const Instant began = witnesses.now();
         std::optional<std::size_t> responses;
-        survey.start({.servers = {&first, &second},
+        survey.start({.servers = servers,
                       .questions = {{"PING"}},
                       .patience = Survey::brief,
                       .enough = [needed](const Responses& some) { return some.size() >= needed; },
@@ -115,6 +116,7 @@ struct Surveys : testing::Test {
     const redlock::ClientOptions options{};
     Link first = link_to("first");
     Link second = link_to("second");
+    std::vector<Link*> servers{&first, &second};
     Survey survey{witnesses};
 };
 
@@ -127,21 +129,46 @@ TEST_F(Surveys, AWitnessThatGoesSilentDelaysThemBy400MsOnce) {
     EXPECT_EQ(witnesses.by_host["second"].pings, pings) << "questions do not pile up on it";
 }
 
-TEST_F(Surveys, ItsSilenceOutlastsTheConnectionThatTimedOut) {
+TEST_F(Surveys, ANewAttemptAtASilentWitnessGetsTheTimeSinceTheLastUpTo150Ms) {
     witnesses.by_host["second"].silent = true;
     EXPECT_EQ(ask(1), (Ending{400ms, 1}));
 
-    witnesses.pass(15s);
+    witnesses.pass(options.command_timeout - 400ms + 5ms);
+    EXPECT_EQ(ask(1), (Ending{5ms, 1}));
+
+    witnesses.pass(1h);
+    EXPECT_EQ(ask(1), (Ending{150ms, 1}));
     EXPECT_EQ(ask(1), (Ending{0ms, 1}));
 }
 
-TEST_F(Surveys, AWitnessIsWaitedForAgainOnceItsSilenceIsOldNews) {
+TEST_F(Surveys, ASilentWitnessThatHasComeBackIsHeard) {
     witnesses.by_host["second"].silent = true;
     EXPECT_EQ(ask(1), (Ending{400ms, 1}));
 
-    witnesses.pass(25s);
+    witnesses.pass(5s);
     witnesses.by_host["second"] = {.delay = 100ms};
     EXPECT_EQ(ask(1), (Ending{200ms, 2})) << "one delay for the greeting, and one for the question";
+}
+
+TEST_F(Surveys, AWitnessThatKeepsRefusingSoonDelaysThemNoMore) {
+    witnesses.by_host["second"].refuses = true;
+    Duration taken{};
+    for (int round = 0; round < 1000; ++round) taken += ask(1).taken;
+    EXPECT_LE(taken, 400ms);
+
+    witnesses.pass(1min);
+    EXPECT_EQ(ask(1).taken, 1ms);
+    EXPECT_EQ(ask(1).taken, 0ms);
+}
+
+TEST_F(Surveys, EachReplyOfAHandshakeEndsTheSilence) {
+    witnesses.by_host["third"].delay = 300ms;
+    Link third{witnesses,
+               {"third", 1},
+               options,
+               {.greeting = {{"PING"}}, .verify = [](std::string_view, ReplyView) {}}};
+    servers.push_back(&third);
+    EXPECT_EQ(ask(1), (Ending{900ms, 3})) << "the login, the greeting and the question take a delay each";
 }
 
 TEST_F(Surveys, AWitnessThatHasRestartedIsWaitedFor) {
@@ -149,8 +176,8 @@ TEST_F(Surveys, AWitnessThatHasRestartedIsWaitedFor) {
     EXPECT_EQ(ask(1).taken, 1ms);
 
     witnesses.pass(1s);
-    witnesses.by_host["second"] = {.delay = 100ms};
-    EXPECT_EQ(ask(1), (Ending{200ms, 2}));
+    witnesses.by_host["second"] = {.delay = 300ms};
+    EXPECT_EQ(ask(1), (Ending{600ms, 2}));
 }
 
 TEST_F(Surveys, OneThatNeedsTheSilentWitnessWaitsForAllItsPatience) {

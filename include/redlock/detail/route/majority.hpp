@@ -51,7 +51,7 @@ public:
         constexpr Millis longest_silence{250};
         Instant latest{};
         for (const std::unique_ptr<Node>& node : nodes_) {
-            const Instant since = node->link().silent_since();
+            const Instant since = node->link().silence().since();
             if (since != never) latest = std::max(latest, since + longest_silence);
         }
         return latest;

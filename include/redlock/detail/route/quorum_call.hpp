@@ -88,8 +88,8 @@ private:
         Instant latest{};
         for (std::size_t voter = 0; voter < nodes_.size(); ++voter) {
             if (votes_[voter]) continue;
-            latest =
-                std::max(latest, std::min(nodes_[voter]->link().silent_since(), opened_) + straggler_grace);
+            latest = std::max(latest,
+                              std::min(nodes_[voter]->link().silence().since(), opened_) + straggler_grace);
         }
         return latest;
     }

@@ -65,9 +65,12 @@ private:
         Responses responses{};
     };
 
+    /// It does not reach the grace while the server is excused.
     [[nodiscard]] Duration silence_of(const Link& server) const noexcept {
         const Instant now = environment_.now();
-        return now - std::min(server.silent_since(), now);
+        const Duration silence = now - std::min(server.silence().since(), now);
+        const Duration excused_for = server.silence().excused_until() - now;
+        return excused_for > Duration{} ? std::min<Duration>(silence, grace_ - excused_for) : silence;
     }
 
     /// The completions allocate nothing, so that every server that was asked is accounted for.

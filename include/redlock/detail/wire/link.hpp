@@ -55,8 +55,7 @@ public:
 
     [[nodiscard]] std::size_t unanswered() const noexcept { return pending_.size() - answered_; }
 
-    /// As Silence::since().
-    [[nodiscard]] Instant silent_since() const noexcept { return silence_.since(); }
+    [[nodiscard]] const Silence& silence() const noexcept { return silence_; }
 
     /// Opens the connection, which must not be open yet. `done` gets no reply, and never runs inside this
     /// call.
@@ -194,7 +193,10 @@ private:
 
     void receive_greeting(ReplyView reply) {
         writer_.before_write();
-        if (!handshake_.receive(reply)) return;
+        if (!handshake_.receive(reply)) {
+            silence_.end();
+            return silence_.begin(environment_.now());
+        }
         if (hooks_.opened) hooks_.opened();
         open_ = true;
         silence_.end();

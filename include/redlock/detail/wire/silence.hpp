@@ -1,31 +1,33 @@
 // For how long a server has left requests unanswered. These are pure decisions.
 #pragma once
 
+#include <algorithm>
 #include <redlock/detail/base/time.hpp>
 
 namespace redlock::detail {
 
-/// A silence goes on over a new connection, so that a dead server is not waited for again and again. But the
-/// server may be back by then. So the time in which it was not asked does not count, and a failure is
-/// remembered only for ten times as long as it took to find: long after a timeout, and hardly after a
-/// refusal.
+/// A silence goes on over a new connection, so that a dead server is not waited for again and again. The time
+/// between two attempts does not count, and the server may have come back in it.
 class Silence {
 public:
     /// When it began, as if it had had no gaps; `never` if the server owes no answer.
     [[nodiscard]] Instant since() const noexcept { return since_; }
 
-    /// The server owes an answer.
+    /// Until then, a server that has come back may still be connecting, however long its silence.
+    [[nodiscard]] Instant excused_until() const noexcept { return excused_until_; }
+
+    /// The server owes an answer. An attempt that closely follows a failure is excused only briefly.
     void begin(Instant now) noexcept {
         if (since_ != never) return;
-        asked_at_ = now;
-        since_ = now < forget_at_ ? now - so_far_ : now;
+        since_ = now - so_far_;
+        excused_until_ = now + std::min<Duration>(now - failed_at_, longest_excuse);
     }
 
     /// The connection has failed, so the server owes nothing until it is asked again.
     void suspend(Instant now) noexcept {
         if (since_ == never) return;
         so_far_ = now - since_;
-        forget_at_ = now + memory_factor * (now - asked_at_);
+        failed_at_ = now;
         since_ = never;
     }
 
@@ -33,11 +35,12 @@ public:
     void end() noexcept { *this = {}; }
 
 private:
-    static constexpr int memory_factor = 10;
+    /// It fits into the time that a timed wait allows for its last request.
+    static constexpr Millis longest_excuse{150};
 
     Instant since_ = never;
-    Instant asked_at_{};
-    Instant forget_at_{};
+    Instant excused_until_{};
+    Instant failed_at_{};
     Duration so_far_{};
 };
 

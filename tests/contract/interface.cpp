@@ -58,7 +58,12 @@ static_assert(!std::constructible_from<redlock::ConditionVariable, Quorum, const
 static_assert(!std::constructible_from<redlock::ConditionVariable, redisContext*, const char*>);
 static_assert(std::movable<redlock::Permit> && !std::copy_constructible<redlock::Permit>);
 static_assert(std::same_as<decltype(Mutex{std::declval<Quorum>(), "name"}), Mutex<Quorum>>);
-static_assert(std::same_as<decltype(Mutex{std::declval<redisContext*>(), "name", 5s}), Mutex<Connection>>);
+
+template <template <class> class Lock>
+constexpr bool deduces_a_borrowed_context =
+    std::same_as<decltype(Lock{std::declval<redisContext*>(), "name", 5s}), Lock<Connection>>;
+static_assert(deduces_a_borrowed_context<Mutex> && deduces_a_borrowed_context<redlock::SharedMutex> &&
+              deduces_a_borrowed_context<redlock::RecursiveMutex>);
 
 constexpr std::size_t longest_name = std::size_t{64} * 1024;
 constexpr Millis longest_ttl = 365 * 24h;

@@ -13,6 +13,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -112,6 +113,9 @@ private:
 /// A mutex on one name.
 template <class Handle, Primitive primitive = Primitive::mutex>
 class NamedMutex : public BasicMutex<Handle, primitive> {
+    // C++23 deduces from inherited constructors too, and must not take a redisContext* for the backend.
+    using Given = std::type_identity_t<Handle>;
+
 public:
     NamedMutex(const Handle& backend, std::string_view name,
                const Options& options = {}) requires ClientOrQuorum<Handle>
@@ -125,7 +129,7 @@ public:
     NamedMutex(redisContext*, std::string_view) = delete;     // Give a TTL: {context, name, 5s}.
     NamedMutex(std::string_view, std::string_view) = delete;  // Make a redlock::Client from the URL first.
     template <class... T>
-    NamedMutex(Handle, std::string_view, std::chrono::duration<T...>) = delete;  // Write {.ttl = 5s}.
+    NamedMutex(Given, std::string_view, std::chrono::duration<T...>) = delete;  // Write {.ttl = 5s}.
     void command_if_held(std::vector<std::string_view>) requires(!NotQuorum<Handle>) =
         delete;  // Use fence().
 

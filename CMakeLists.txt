@@ -1,5 +1,9 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(redlock VERSION 0.2.0 DESCRIPTION "Distributed locks on Redis for C++20" LANGUAGES CXX)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+    message(FATAL_ERROR "redlock needs g++ 16 or later, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}.")
+endif()
 
 option(REDLOCK_TESTS "Build the tests, which need GoogleTest and OpenSSL" OFF)
 option(REDLOCK_EXAMPLES "Build the examples" OFF)

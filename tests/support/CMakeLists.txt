@@ -3,7 +3,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(redlock_test_support STATIC ${sources})
 target_include_directories(redlock_test_support PUBLIC ..)
-target_compile_features(redlock_test_support PUBLIC cxx_std_20)
 target_link_libraries(redlock_test_support PUBLIC redlock::hiredis Threads::Threads)
 set_target_properties(redlock_test_support PROPERTIES UNITY_BUILD ${REDLOCK_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 

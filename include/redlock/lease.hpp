@@ -102,31 +102,33 @@ public:
     /// for an error reply or on a Quorum. It is never sent twice: if its reply is lost, it throws
     /// Errc::outcome_unknown.
     Reply command_if_held(std::initializer_list<std::string_view> command) const {
-        return std::move(commands_if_held(detail::to_commands({command})).front());
+        return block_on(async_command_if_held(command));
     }
     Reply command_if_held(const std::vector<std::string>& command) const {
         return block_on(async_command_if_held(command));
     }
 
-    Operation<Reply> async_command_if_held(detail::BracedCommand command) const {
+    Operation<Reply> async_command_if_held(std::initializer_list<std::string_view> command) const {
+        return async_command_if_held(std::vector<std::string>(command.begin(), command.end()));
+    }
+    Operation<Reply> async_command_if_held(std::vector<std::string> command) const {
         detail::Commands commands;
-        commands.push_back(std::move(command.words));
+        commands.push_back(std::move(command));
         return Operation<Reply>{{guard(std::move(commands)), detail::as_reply}};
     }
 
     /// The same for several commands, which run in order as one atomic step. If one fails, the error says
     /// which: those before it have run and are not rolled back, and those after it have not run.
     std::vector<Reply> commands_if_held(detail::CommandList commands) const {
-        return block_on(async_commands_if_held(detail::to_commands(commands)));
+        return block_on(async_commands_if_held(commands));
     }
     std::vector<Reply> commands_if_held(const std::vector<std::vector<std::string>>& commands) const {
         return block_on(async_commands_if_held(commands));
     }
 
-    Operation<std::vector<Reply>> async_commands_if_held(detail::BracedCommands list) const {
-        return async_commands_if_held(std::move(list.commands));
+    Operation<std::vector<Reply>> async_commands_if_held(detail::CommandList commands) const {
+        return async_commands_if_held(detail::to_commands(commands));
     }
-    template <class = void>  // So that braces prefer the other.
     Operation<std::vector<Reply>> async_commands_if_held(
         std::vector<std::vector<std::string>> commands) const {
         return Operation<std::vector<Reply>>{{guard(std::move(commands)), detail::as_replies}};

@@ -77,31 +77,21 @@ Times adopt_or_acquire_again(const std::string& url, const Stopwatch& stopwatch)
 
 /// Connects and locks once. The server has no password, so its default user takes any.
 Times credentials_or_url(const std::string& url, const Stopwatch& stopwatch) {
-    const redlock::ClientOptions options{.credentials = [] {
-        return redlock::Credentials{"default", "secret"};
-    }};
+    const redlock::ClientOptions options{
+        .credentials = [] { return redlock::Credentials{"default", "secret"}; }};
     const std::string with_login = "redis://default:secret@" + url.substr(url.rfind('/') + 1);
-    return stopwatch.compare(
-        [&] {
-            lock_once(redlock::Client{url, options});
-        },
-        [&] { lock_once(redlock::Client{with_login}); });
+    return stopwatch.compare([&] { lock_once(redlock::Client{url, options}); },
+                             [&] { lock_once(redlock::Client{with_login}); });
 }
 
 Times lazy_or_eager_client(const std::string& url, const Stopwatch& stopwatch) {
-    return stopwatch.compare(
-        [&] {
-            const redlock::Client client{url, {.lazy_connect = true}};
-        },
-        [&] { const redlock::Client client{url}; });
+    return stopwatch.compare([&] { const redlock::Client client{url, {.lazy_connect = true}}; },
+                             [&] { const redlock::Client client{url}; });
 }
 
 Times lazy_or_eager_first_lock(const std::string& url, const Stopwatch& stopwatch) {
-    return stopwatch.compare(
-        [&] {
-            lock_once(redlock::Client{url, {.lazy_connect = true}});
-        },
-        [&] { lock_once(redlock::Client{url}); });
+    return stopwatch.compare([&] { lock_once(redlock::Client{url, {.lazy_connect = true}}); },
+                             [&] { lock_once(redlock::Client{url}); });
 }
 
 /// Times an attempt that causes the event `kind`, on a client with an event handler and on one without.

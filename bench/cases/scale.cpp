@@ -105,7 +105,7 @@ Figures many_names_at_once(Lab& lab) {
         return all;
     });
     flush(site);
-    const auto against_lock = [&](const char* name, double Stages::*stage, std::optional<Target> target) {
+    const auto against_lock = [&](const char* name, double Stages::* stage, std::optional<Target> target) {
         return paired_figure(name, column(runs, stage), column(runs, &Stages::lock), target);
     };
     return {against_lock("extend, ms", &Stages::extend, ratio_at_most(3)),

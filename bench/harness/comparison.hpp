@@ -19,7 +19,7 @@ struct Metric {
     enum class Better { higher, lower };
 
     std::string_view name;
-    double Measurement::*value;  ///< Null for `requests`, which are counted in a run of their own.
+    double Measurement::* value;  ///< Null for `requests`, which are counted in a run of their own.
     Better better;
 
     /// Asks for this figure in the report.

@@ -56,7 +56,7 @@ inline constexpr int pairs = 3;
 
 /// One member of each of `rows`.
 template <class Rows, class Row>
-[[nodiscard]] std::vector<double> column(const Rows& rows, double Row::*member) {
+[[nodiscard]] std::vector<double> column(const Rows& rows, double Row::* member) {
     std::vector<double> values;
     values.reserve(rows.size());
     for (const Row& row : rows) values.push_back(row.*member);

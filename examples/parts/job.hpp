@@ -107,7 +107,7 @@ private:
     static inline std::atomic<pid_t> signalled_group{0};
 
     static void handle(int number, void (*handler)(int)) noexcept {
-        struct sigaction action {};
+        struct sigaction action{};
         action.sa_handler = handler;
         action.sa_flags = SA_RESTART;
         sigaction(number, &action, nullptr);

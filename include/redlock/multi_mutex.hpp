@@ -25,15 +25,15 @@ namespace redlock {
 template <class Backend = Client>
 class MultiMutex : public detail::BasicMutex<Backend> {
 public:
-    MultiMutex(const Backend& backend, std::vector<std::string> names,
-               const Options& options = {}) requires detail::ClientOrQuorum<Backend>
+    MultiMutex(const Backend& backend, std::vector<std::string> names, const Options& options = {})
+        requires detail::ClientOrQuorum<Backend>
         : detail::BasicMutex<Backend>{backend, std::move(names), options} {}
 
-    MultiMutex(redisContext* context, std::vector<std::string> names,
-               std::chrono::milliseconds ttl) requires std::same_as<Backend, Connection>
+    MultiMutex(redisContext* context, std::vector<std::string> names, std::chrono::milliseconds ttl)
+        requires std::same_as<Backend, Connection>
         : detail::BasicMutex<Backend>{Connection{context}, std::move(names), detail::fixed_lease(ttl)} {}
 };
 
-MultiMutex(redisContext*, std::vector<std::string>, std::chrono::milliseconds)->MultiMutex<Connection>;
+MultiMutex(redisContext*, std::vector<std::string>, std::chrono::milliseconds) -> MultiMutex<Connection>;
 
 }  // namespace redlock

@@ -62,19 +62,19 @@ public:
     /// Takes over the lock that Lease::detach() gave `ticket` for, which is never free in between. The result
     /// is empty if the lease has ended or the ticket was used before. A damaged ticket, or one for another
     /// name, throws std::invalid_argument.
-    [[nodiscard]] std::optional<Lease> adopt(
-        std::string_view ticket) const requires std::same_as<Backend, Client> {
+    [[nodiscard]] std::optional<Lease> adopt(std::string_view ticket) const
+        requires std::same_as<Backend, Client> {
         return detail::as_optional_lease(this->lockable().adopt(ticket)->run());
     }
 };
 
 template <detail::ClientOrQuorum Backend>
 Mutex(const Backend&, std::string_view, const Options& = {}) -> Mutex<Backend>;
-Mutex(redisContext*, std::string_view, std::chrono::milliseconds)->Mutex<Connection>;
+Mutex(redisContext*, std::string_view, std::chrono::milliseconds) -> Mutex<Connection>;
 
 // These lead the usual slips to a deleted constructor, whose line says what to write.
-Mutex(redisContext*, std::string_view)->Mutex<Connection>;
-Mutex(std::string_view, std::string_view)->Mutex<Client>;
+Mutex(redisContext*, std::string_view) -> Mutex<Connection>;
+Mutex(std::string_view, std::string_view) -> Mutex<Client>;
 template <detail::ClientOrQuorum Backend, class... Unit>
 Mutex(const Backend&, std::string_view, std::chrono::duration<Unit...>) -> Mutex<Backend>;
 

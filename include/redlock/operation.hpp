@@ -100,7 +100,7 @@ public:
         resumer_ = resumer.get();
         try {
             // The coroutine may resume, and destroy this awaiter, before start() has returned.
-            SharedTask { task_.task } -> start(std::move(resumer));
+            SharedTask{task_.task}->start(std::move(resumer));
         } catch (...) {
             resumer_ = nullptr;
             throw;

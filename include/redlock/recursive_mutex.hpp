@@ -26,6 +26,6 @@ public:
 
 template <detail::ClientOrQuorum Backend>
 RecursiveMutex(const Backend&, std::string_view, const Options& = {}) -> RecursiveMutex<Backend>;
-RecursiveMutex(redisContext*, std::string_view, std::chrono::milliseconds)->RecursiveMutex<Connection>;
+RecursiveMutex(redisContext*, std::string_view, std::chrono::milliseconds) -> RecursiveMutex<Connection>;
 
 }  // namespace redlock

@@ -58,9 +58,9 @@ public:
     }
 
     template <class Rep, class Period>
-    [[nodiscard]] std::optional<Lease> try_acquire_shared_for(
-        std::chrono::duration<Rep, Period> timeout,
-        std::stop_token stop = {}) const requires detail::ClientOrQuorum<Backend> {
+    [[nodiscard]] std::optional<Lease> try_acquire_shared_for(std::chrono::duration<Rep, Period> timeout,
+                                                              std::stop_token stop = {}) const
+        requires detail::ClientOrQuorum<Backend> {
         return detail::block_on(detail::trying(this->lockable(), detail::Mode::shared,
                                                detail::Wait::lasting(timeout, std::move(stop))));
     }
@@ -70,9 +70,9 @@ public:
     }
 
     template <class Rep, class Period>
-    Operation<std::optional<Lease>> async_try_acquire_shared_for(
-        std::chrono::duration<Rep, Period> timeout,
-        std::stop_token stop = {}) const requires detail::ClientOrQuorum<Backend> {
+    Operation<std::optional<Lease>> async_try_acquire_shared_for(std::chrono::duration<Rep, Period> timeout,
+                                                                 std::stop_token stop = {}) const
+        requires detail::ClientOrQuorum<Backend> {
         return detail::trying(this->lockable(), detail::Mode::shared,
                               detail::async_wait(timeout, std::move(stop)));
     }
@@ -85,6 +85,6 @@ private:
 
 template <detail::ClientOrQuorum Backend>
 SharedMutex(const Backend&, std::string_view, const Options& = {}) -> SharedMutex<Backend>;
-SharedMutex(redisContext*, std::string_view, std::chrono::milliseconds)->SharedMutex<Connection>;
+SharedMutex(redisContext*, std::string_view, std::chrono::milliseconds) -> SharedMutex<Connection>;
 
 }  // namespace redlock

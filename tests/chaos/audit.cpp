@@ -25,7 +25,7 @@ void accuse(Findings& findings, Check check, const char* what, std::size_t name,
 }
 
 /// The holds on `name` that reached `step`, sorted by when they did.
-HoldList in_order_of(std::atomic<Time> Hold::*step, std::span<const Hold> holds, std::size_t name) {
+HoldList in_order_of(std::atomic<Time> Hold::* step, std::span<const Hold> holds, std::size_t name) {
     HoldList found;
     for (const Hold& hold : holds) {
         if (hold.valid() && hold.covers(name) && (hold.*step).load() != Time{}) found.push_back(&hold);

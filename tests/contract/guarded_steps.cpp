@@ -57,19 +57,17 @@ TEST_P(Contract, AGuardedCommandThatFailsIsNamedAndNothingIsRolledBack) {
 
 TEST_P(Contract, NoGuardedCommandRunsOnceAnyNameIsGone) {
     if (via(Via::quorum)) GTEST_SKIP() << "a Quorum guards no commands";
-    for_each_primitive(
-        in_one_slot([](const Subject& subject, const std::string& left, const std::string& orders) {
-            const LockPtr lock = subject.locked();
-            const bool had_second =
-                subject.deployment.ask({"DEL", subject.name + ":second"}).front().integer == 1;
-            if (!had_second) subject.deployment.ask({"DEL", subject.name});
-            EXPECT_EQ(code_of([&] {
-                          lock->commands_if_held({{"SET", left, "late"}, {"SET", orders, "late"}});
-                      }),
-                      Errc::lock_lost);
-            EXPECT_FALSE(lock->held());
-            EXPECT_EQ(subject.deployment.ask({"EXISTS", left, orders}).front().integer, 0);
-        }));
+    for_each_primitive(in_one_slot([](const Subject& subject, const std::string& left,
+                                      const std::string& orders) {
+        const LockPtr lock = subject.locked();
+        const bool had_second =
+            subject.deployment.ask({"DEL", subject.name + ":second"}).front().integer == 1;
+        if (!had_second) subject.deployment.ask({"DEL", subject.name});
+        EXPECT_EQ(code_of([&] { lock->commands_if_held({{"SET", left, "late"}, {"SET", orders, "late"}}); }),
+                  Errc::lock_lost);
+        EXPECT_FALSE(lock->held());
+        EXPECT_EQ(subject.deployment.ask({"EXISTS", left, orders}).front().integer, 0);
+    }));
 }
 
 TEST_P(Contract, GuardedCommandsAcrossSlotsAreRefusedAndTheLockIsKept) {
@@ -79,9 +77,8 @@ TEST_P(Contract, GuardedCommandsAcrossSlotsAreRefusedAndTheLockIsKept) {
         one.commands_if_held({{"SET", "lock:data{a}", "x"}, {"SET", "lock:data{b}", "x"}});
     }));
     Lease two = MultiMutex{here().client(), {"lock:{b}", "lock:{c}"}, lasting}.acquire();
-    EXPECT_TRUE(fails(Errc::refused, {"slot"}, [&] {
-        two.commands_if_held({{"SET", "lock:data{b}", "x"}});
-    }));
+    EXPECT_TRUE(
+        fails(Errc::refused, {"slot"}, [&] { two.commands_if_held({{"SET", "lock:data{b}", "x"}}); }));
     EXPECT_EQ(one.release_checked(), Release::released);
     EXPECT_EQ(two.release_checked(), Release::released);
 }
@@ -91,12 +88,10 @@ TEST_P(Contract, ALeaseOfAQuorumRefusesGuardedCommandsAndIsKept) {
     for_each_primitive([](const Subject& subject) {
         if (!subject.primitive.is_lease()) return;
         const LockPtr lock = subject.locked();
-        EXPECT_TRUE(fails(Errc::refused, {"fence()"}, [&] {
-            lock->command_if_held({"SET", "lock:data", "x"});
-        }));
-        EXPECT_TRUE(fails(Errc::refused, {"fence()"}, [&] {
-            lock->commands_if_held({{"SET", "lock:data", "x"}});
-        }));
+        EXPECT_TRUE(
+            fails(Errc::refused, {"fence()"}, [&] { lock->command_if_held({"SET", "lock:data", "x"}); }));
+        EXPECT_TRUE(
+            fails(Errc::refused, {"fence()"}, [&] { lock->commands_if_held({{"SET", "lock:data", "x"}}); }));
         EXPECT_EQ(lock->unlock_checked(), Release::released);
     });
 }

@@ -103,9 +103,7 @@ TEST_P(Contract, AGuardedCommandDoesNotRunOnceARivalHasTheLock) {
         subject.deployment.ask({"DEL", subject.name});
         const LockPtr rival = subject.rival();
         rival->lock();
-        EXPECT_EQ(code_of([&] {
-                      lock->command_if_held({"SET", data_key(subject), "late"});
-                  }),
+        EXPECT_EQ(code_of([&] { lock->command_if_held({"SET", data_key(subject), "late"}); }),
                   Errc::lock_lost);
         EXPECT_FALSE(lock->held());
         EXPECT_EQ(rival->command_if_held({"EXISTS", data_key(subject)})->integer, 0);

@@ -18,14 +18,10 @@ using redlock::Mutex;
 using redlock::Quorum;
 
 template <class Lock>
-concept SignalsLoss = requires(Lock lock) {
-    lock.lost();
-};
+concept SignalsLoss = requires(Lock lock) { lock.lost(); };
 
 template <class Lock>
-concept GuardsCommands = requires(Lock lock) {
-    lock.command_if_held({"GET", "key"});
-};
+concept GuardsCommands = requires(Lock lock) { lock.command_if_held({"GET", "key"}); };
 
 template <template <class> class Lock, class Name = const char*>
 constexpr bool fits_its_backends() {
@@ -88,24 +84,12 @@ TEST_F(Interface, ANullUrlIsRefused) {
 TEST_F(Interface, BadNamesAreRefused) {
     for (const std::string& name : {std::string{}, std::string(longest_name + 1, 'n')}) {
         expect_refused_without_io({
-            [&] {
-                const Mutex lock{redis, name};
-            },
-            [&] {
-                const redlock::RecursiveMutex lock{redis, name};
-            },
-            [&] {
-                const redlock::SharedMutex lock{redis, name};
-            },
-            [&] {
-                const redlock::MultiMutex lock{redis, Words{"fine", name}};
-            },
-            [&] {
-                const redlock::Semaphore semaphore{redis, name, 1};
-            },
-            [&] {
-                const redlock::ConditionVariable condition{redis, name};
-            },
+            [&] { const Mutex lock{redis, name}; },
+            [&] { const redlock::RecursiveMutex lock{redis, name}; },
+            [&] { const redlock::SharedMutex lock{redis, name}; },
+            [&] { const redlock::MultiMutex lock{redis, Words{"fine", name}}; },
+            [&] { const redlock::Semaphore semaphore{redis, name, 1}; },
+            [&] { const redlock::ConditionVariable condition{redis, name}; },
             [&] { std::ignore = redis.inspect(name); },
             [&] { redis.break_lock({.name = name, .held = true}); },
         });
@@ -118,15 +102,9 @@ TEST_F(Interface, BadTtlsAreRefused) {
     held.lock();
     for (const Millis ttl : {0ms, -1ms, 9ms, longest_ttl + 1ms, Millis::max(), Millis::min()}) {
         expect_refused_without_io({
-            [&] {
-                const Mutex lock{redis, "name", {.ttl = ttl}};
-            },
-            [&] {
-                const Mutex lock{context.get(), "name", ttl};
-            },
-            [&] {
-                const redlock::Semaphore semaphore{redis, "name", 1, {.ttl = ttl}};
-            },
+            [&] { const Mutex lock{redis, "name", {.ttl = ttl}}; },
+            [&] { const Mutex lock{context.get(), "name", ttl}; },
+            [&] { const redlock::Semaphore semaphore{redis, "name", 1, {.ttl = ttl}}; },
             [&] { std::ignore = held.extend(ttl); },
         });
     }
@@ -139,45 +117,21 @@ TEST_F(Interface, OtherBadArgumentsAreRefused) {
     Words too_many;
     while (too_many.size() <= 10'000) too_many.push_back(std::to_string(too_many.size()));
     expect_refused_without_io({
-        [&] {
-            const Mutex lock{redis, "name", {.max_hold = -1ms}};
-        },
-        [&] {
-            const Mutex lock{static_cast<redisContext*>(nullptr), "name", 5s};
-        },
-        [&] {
-            const redlock::MultiMutex lock{redis, Words{}};
-        },
-        [&] {
-            const redlock::MultiMutex lock{redis, too_many};
-        },
-        [&] {
-            const redlock::Semaphore semaphore{redis, "name", 0};
-        },
-        [&] {
-            const redlock::Semaphore semaphore{redis, "name", -1};
-        },
-        [&] {
-            const redlock::Semaphore semaphore{redis, "name", 1'000'000'001};
-        },
+        [&] { const Mutex lock{redis, "name", {.max_hold = -1ms}}; },
+        [&] { const Mutex lock{static_cast<redisContext*>(nullptr), "name", 5s}; },
+        [&] { const redlock::MultiMutex lock{redis, Words{}}; },
+        [&] { const redlock::MultiMutex lock{redis, too_many}; },
+        [&] { const redlock::Semaphore semaphore{redis, "name", 0}; },
+        [&] { const redlock::Semaphore semaphore{redis, "name", -1}; },
+        [&] { const redlock::Semaphore semaphore{redis, "name", 1'000'000'001}; },
         [&] { held.command_if_held({"PING"}); },
         [&] { held.command_if_held(Words(4097, "DEL")); },
-        [&] {
-            const Client client{server.url(), {.connect_timeout = 0ms}};
-        },
-        [&] {
-            const Client client{server.url(), {.command_timeout = Millis::max()}};
-        },
-        [&] {
-            const Client client{server.url(), {.outage_timeout = -1ms}};
-        },
-        [&] {
-            const Client client{server.url(), {.replicas = -1}};
-        },
+        [&] { const Client client{server.url(), {.connect_timeout = 0ms}}; },
+        [&] { const Client client{server.url(), {.command_timeout = Millis::max()}}; },
+        [&] { const Client client{server.url(), {.outage_timeout = -1ms}}; },
+        [&] { const Client client{server.url(), {.replicas = -1}}; },
         [&] { const Quorum quorum{Words{}}; },
-        [&] {
-            const Quorum quorum{Words{server.url(), server.url()}};
-        },
+        [&] { const Quorum quorum{Words{server.url(), server.url()}}; },
     });
 }
 

@@ -62,9 +62,8 @@ TEST_F(Ownership, AssigningToALeaseReleasesWhatItHeld) {
 }
 
 TEST_F(Ownership, ALeaseOutlivesItsThreadItsMutexAndItsClient) {
-    Lease lease = std::async(std::launch::async, [&] {
-                      return Mutex{connect(), stock, brief}.acquire();
-                  }).get();
+    Lease lease =
+        std::async(std::launch::async, [&] { return Mutex{connect(), stock, brief}.acquire(); }).get();
     EXPECT_FALSE(Mutex(redis, stock).try_acquire_for(brief.ttl * 3 / 2));
     EXPECT_TRUE(in_thread([&] { return lease.release_checked() == Release::released; }).get());
 }

@@ -25,8 +25,7 @@ inline const std::error_code deadlock = std::make_error_code(std::errc::resource
 }
 
 /// Whether it got the lock within `soon`.
-inline bool lock_and_unlock(
-    AnyLock& lock, const std::function<void()>& meanwhile = [] {}) {
+inline bool lock_and_unlock(AnyLock& lock, const std::function<void()>& meanwhile = [] {}) {
     if (!lock.try_lock_for(soon)) return false;
     meanwhile();
     lock.unlock();

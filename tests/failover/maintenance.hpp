@@ -37,8 +37,7 @@ private:
     // The second of them was asked for after this call began.
     void await_grant() const {
         const int before = grants_;
-        await(
-            "a grant", [&] { return grants_ >= before + 2; }, 2 * patience);
+        await("a grant", [&] { return grants_ >= before + 2; }, 2 * patience);
     }
 
     void keep_taking(const std::stop_token& stop) {

@@ -50,9 +50,8 @@ TEST(RefusedRelease, IsRetriedOnceTheServerAcceptsWritesAgain) {
     mutex.lock();
     std::filesystem::remove(server.setting("dir"));
     server.require({"BGSAVE"});
-    await("the snapshot to fail", [&] {
-        return server.command({"DEL", "other"}).text.starts_with("MISCONF");
-    });
+    await("the snapshot to fail",
+          [&] { return server.command({"DEL", "other"}).text.starts_with("MISCONF"); });
 
     EXPECT_EQ(mutex.unlock_checked(), Release::unknown);
     ASSERT_TRUE(stays([&] { return has_key(server, job); }, 1s));

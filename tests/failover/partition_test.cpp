@@ -28,8 +28,7 @@ TEST(SentinelOneWayPartition, AHolderThatAloneHearsTheMasterIsToldOrFollows) {
 
     network.cut_one_way(0, 1);
     network.cut_one_way(0, 2);
-    await(
-        "a failover", [&] { return is_master(replica); }, 2 * patience);
+    await("a failover", [&] { return is_master(replica); }, 2 * patience);
 
     expect_one_holder(holder, rival);
     network.heal();

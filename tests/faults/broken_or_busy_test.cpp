@@ -76,9 +76,8 @@ TEST_F(BrokenOrBusy, AnOversizedReplyIsRefused) {
 TEST_F(BrokenOrBusy, AnEndlessWaitJustWaits) {
     Mutex holder{direct, stock};
     holder.lock();
-    const std::jthread for_ever{[&] {
-        EXPECT_TRUE((Mutex{client, stock}.try_lock_for(std::chrono::hours::max())));
-    }};
+    const std::jthread for_ever{
+        [&] { EXPECT_TRUE((Mutex{client, stock}.try_lock_for(std::chrono::hours::max()))); }};
     const std::jthread until_never{[&] {
         EXPECT_TRUE((
             Mutex{Client{server.url()}, stock}.try_lock_until(std::chrono::system_clock::time_point::max())));

@@ -52,7 +52,7 @@ TEST(Sockets, AWriteToAClosedOneRaisesNoSigpipe) {
 std::vector<void (*)(int)> signal_handlers() {
     std::vector<void (*)(int)> handlers;
     for (int number = 1; number < NSIG; ++number) {
-        struct sigaction action {};
+        struct sigaction action{};
         ::sigaction(number, nullptr, &action);
         handlers.push_back(action.sa_handler);
     }
@@ -75,8 +75,8 @@ TEST(SignalHandlers, NoneIsInstalled) {
 }
 
 TEST_F(Connections, SignalsNeitherBreakCallsNorStretchDeadlines) {
-    struct sigaction interrupt {};
-    struct sigaction before {};
+    struct sigaction interrupt{};
+    struct sigaction before{};
     interrupt.sa_handler = [](int) {};
     ::sigaction(SIGUSR1, &interrupt, &before);
     {

@@ -27,9 +27,8 @@ TEST(LazyConnect, TheFirstCallsRideOutAnOutage) {
     server.kill();
     const Client client{server.url(), {.lazy_connect = true}};
     std::future<Lease> task = started(Mutex{client, "lock:task", lasting}.async_acquire());
-    std::future<Lease> thread = std::async(std::launch::async, [&] {
-        return Mutex{client, "lock:thread", lasting}.acquire();
-    });
+    std::future<Lease> thread =
+        std::async(std::launch::async, [&] { return Mutex{client, "lock:thread", lasting}.acquire(); });
     Mutex impatient{client, stock};
     EXPECT_TRUE(fails(Errc::unreachable, {server.address(), "refused"}, trying(impatient)));
     EXPECT_EQ(task.wait_for(300ms), std::future_status::timeout);

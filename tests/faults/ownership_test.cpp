@@ -33,18 +33,11 @@ TEST_F(Fork, AChildThatUnlocksAndExitsLeavesTheParentHoldingAndRenewing) {
 
 TEST_F(Fork, AnInheritedClientSaysWhyItDoesNotWork) {
     Child child{[&] {
-        const bool explained = fails(Errc::refused, {"fork()"}, trying(*mutex)) &&
-                               fails(Errc::refused, {"fork()"},
-                                     [&] {
-                                         Mutex{*client, "lock:other"}.lock();
-                                     }) &&
-                               fails(Errc::refused, {"fork()"},
-                                     [&] {
-                                         std::ignore = Semaphore{*client, stock, 1}.acquire();
-                                     }) &&
-                               fails(Errc::refused, {"fork()"}, [&] {
-                                   ConditionVariable{*client, stock}.notify_one();
-                               });
+        const bool explained =
+            fails(Errc::refused, {"fork()"}, trying(*mutex)) &&
+            fails(Errc::refused, {"fork()"}, [&] { Mutex{*client, "lock:other"}.lock(); }) &&
+            fails(Errc::refused, {"fork()"}, [&] { std::ignore = Semaphore{*client, stock, 1}.acquire(); }) &&
+            fails(Errc::refused, {"fork()"}, [&] { ConditionVariable{*client, stock}.notify_one(); });
         return explained ? 0 : 2;
     }};
     EXPECT_EQ(child.wait(), 0);

@@ -58,11 +58,8 @@ TEST_F(ServerState, EverythingWorksWithOneKeyPrefixAndNoChannels) {
 TEST_F(ServerState, RenewalSurvivesFlushedScripts) {
     Mutex mutex{client, stock, brief};
     mutex.lock();
-    EXPECT_TRUE(stays(
-        [&] {
-            return !server.command({"SCRIPT", "FLUSH"}).error && mutex.held();
-        },
-        2 * brief.ttl));
+    EXPECT_TRUE(
+        stays([&] { return !server.command({"SCRIPT", "FLUSH"}).error && mutex.held(); }, 2 * brief.ttl));
     EXPECT_EQ(mutex.unlock_checked(), Release::released);
 }
 

@@ -89,9 +89,8 @@ TEST_F(Sharers, ADeadWaiterDoesNotUseUpNotifyOne) {
         return condition.wait_for(herald, soon) == std::cv_status::no_timeout ? 0 : 2;
     };
     const auto await_subscribers = [&](std::size_t count) {
-        await("the subscribers", [&] {
-            return server.require({"PUBSUB", "CHANNELS"}).elements.size() == count;
-        });
+        await("the subscribers",
+              [&] { return server.require({"PUBSUB", "CHANNELS"}).elements.size() == count; });
     };
     Child dead{wait};
     await("the first waiter", [&] { return *waiting == 1; });

@@ -187,9 +187,8 @@ TEST(TlsFaults, AnAnnouncedAddressMayHaveTheUrlsHostNameOrItsOwn) {
     show_instead(issue_certificate(certificates().ca, "IP:127.0.0.1"));
     EXPECT_TRUE(can_lock(Client{url, trusting_our_ca()}, "lock:{a}"));
     show_instead(certificates().wrong_name);
-    EXPECT_TRUE(fails(Errc::denied, {"mismatch", announced.address()}, [&] {
-        Mutex{Client{url, trusting_our_ca()}, "lock:{a}"}.lock();
-    }));
+    EXPECT_TRUE(fails(Errc::denied, {"mismatch", announced.address()},
+                      [&] { Mutex{Client{url, trusting_our_ca()}, "lock:{a}"}.lock(); }));
 }
 
 TEST(TlsFaults, AHostNameMayEndInADot) {

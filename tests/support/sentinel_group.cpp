@@ -53,8 +53,8 @@ std::map<std::string, std::string> view_of(const Server& sentinel) {
 }
 
 SentinelGroup::SentinelGroup(const SentinelOptions& options)
-    : Replicated{Servers{1 + options.replicas, options.extra, options.transport, Mode::standalone,
-                         options.network}},
+    : Replicated{
+          Servers{1 + options.replicas, options.extra, options.transport, Mode::standalone, options.network}},
       options_{with_defaults(options)},
       sentinels_{3, {"--requirepass", password}, options.transport, Mode::sentinel, options.network} {
     follow_first(nodes());
@@ -107,9 +107,8 @@ Server& SentinelGroup::master_of(const std::string& /*key*/) {
 
 void SentinelGroup::hand_over(Server& master) {
     const Server& leader = *sentinels_.responsive().at(0);
-    await("a sentinel to start a failover", [&] {
-        return !leader.command({"SENTINEL", "FAILOVER", service}).error;
-    });
+    await("a sentinel to start a failover",
+          [&] { return !leader.command({"SENTINEL", "FAILOVER", service}).error; });
     await_successor(master);
 }
 

@@ -90,9 +90,8 @@ TEST_P(Mixed, ADeadWaiterIsSkipped) {
     for (const Peer& waiter : waiters) line_up(waiter, "lock", "a");
     waiters[0].kill();
     waiters[1].kill();
-    support::await("their channels to go", [&] {
-        return server.require({"PUBSUB", "CHANNELS"}).elements.size() == 1;
-    });
+    support::await("their channels to go",
+                   [&] { return server.require({"PUBSUB", "CHANNELS"}).elements.size() == 1; });
 
     first.must("unlock", "a");
 

@@ -84,8 +84,8 @@ public:
         return run_guarded(to_commands(commands));
     }
 
-    std::vector<Reply> commands_if_held(
-        const std::vector<std::vector<std::string>>& commands) requires NotQuorum<Handle> {
+    std::vector<Reply> commands_if_held(const std::vector<std::vector<std::string>>& commands)
+        requires NotQuorum<Handle> {
         return run_guarded(commands);
     }
 
@@ -117,12 +117,12 @@ class NamedMutex : public BasicMutex<Handle, primitive> {
     using Given = std::type_identity_t<Handle>;
 
 public:
-    NamedMutex(const Handle& backend, std::string_view name,
-               const Options& options = {}) requires ClientOrQuorum<Handle>
+    NamedMutex(const Handle& backend, std::string_view name, const Options& options = {})
+        requires ClientOrQuorum<Handle>
         : BasicMutex<Handle, primitive>{backend, one_name(name), options} {}
 
-    NamedMutex(redisContext* context, std::string_view name,
-               std::chrono::milliseconds ttl) requires std::same_as<Handle, Connection>
+    NamedMutex(redisContext* context, std::string_view name, std::chrono::milliseconds ttl)
+        requires std::same_as<Handle, Connection>
         : BasicMutex<Handle, primitive>{Connection{context}, one_name(name), fixed_lease(ttl)} {}
 
     // The usual slips. The compiler shows the line, and so the comment.
@@ -130,8 +130,8 @@ public:
     NamedMutex(std::string_view, std::string_view) = delete;  // Make a redlock::Client from the URL first.
     template <class... T>
     NamedMutex(Given, std::string_view, std::chrono::duration<T...>) = delete;  // Write {.ttl = 5s}.
-    void command_if_held(std::vector<std::string_view>) requires(!NotQuorum<Handle>) =
-        delete;  // Use fence().
+    void command_if_held(std::vector<std::string_view>) requires(!NotQuorum<Handle>)
+    = delete;  // Use fence().
 
     Reply command_if_held(std::initializer_list<std::string_view> command) requires NotQuorum<Handle> {
         return std::move(this->run_guarded(to_commands({command})).front());

@@ -72,11 +72,8 @@ protected:
 };
 
 TEST_P(FailedAllocation, InTheConstructor) {
-    sweep(
-        [this](const Client&) {
-            Caller<>{GetParam(), Client{server.url()}, stock}.lock();
-        },
-        [this] { return Client{server.url()}; });
+    sweep([this](const Client&) { Caller<>{GetParam(), Client{server.url()}, stock}.lock(); },
+          [this] { return Client{server.url()}; });
 }
 
 TEST_P(FailedAllocation, InLockAndUnlock) {

@@ -65,9 +65,10 @@ struct Testimony {
 /// no replica that lacks the write and is fit to take over.
 [[nodiscard]] inline Duration effective_timeout(const Statement& statement, const Shortfall& shortfall) {
     const std::vector<std::string>& live = statement.live_replicas;
-    const bool one_is_missing = shortfall.acknowledged < live.size() + statement.unnamed_replicas ||
-                                std::any_of(live.begin(), live.end(),
-                                            [&](const auto& name) { return lists(shortfall.missing, name); });
+    const bool one_is_missing =
+        shortfall.acknowledged < live.size() + statement.unnamed_replicas ||
+        std::any_of(
+            live.begin(), live.end(), [&](const auto& name) { return lists(shortfall.missing, name); });
     return one_is_missing ? statement.timeout : std::max<Duration>(statement.timeout, least_failure_timeout);
 }
 

@@ -90,9 +90,9 @@ private:
 
     struct Call {
         Call(LoginSource& source, CallNumber its_number, Instant now)
-            : number{its_number}, started{now}, ended{source.environment_.schedule, [&source, this] {
-                                                          source.finish(*this);
-                                                      }} {}
+            : number{its_number},
+              started{now},
+              ended{source.environment_.schedule, [&source, this] { source.finish(*this); }} {}
 
         CallNumber number;
         Instant started;

@@ -84,7 +84,7 @@ struct Stages {
 
 Stages time_stages(const redlock::Client& client, int first_name) {
     std::vector<std::string> names(10'000);
-    std::generate(names.begin(), names.end(), [&] { return numbered_name(first_name++); });
+    std::ranges::generate(names, [&] { return numbered_name(first_name++); });
     redlock::MultiMutex mutex{client, names};
     const auto milliseconds = [](const auto& work) { return 1000 * seconds_for(work); };
     return {milliseconds([&] { mutex.lock(); }),

@@ -27,9 +27,8 @@ const Series& best(const std::vector<Series>& candidates, const Metric& metric) 
     const auto score = [&](const Series& series) {
         return median(column(series, metric.value)) * (metric.better == Metric::Better::higher ? 1 : -1);
     };
-    return *std::max_element(
-        candidates.begin(), candidates.end(),
-        [&](const Series& left, const Series& right) { return score(left) < score(right); });
+    return *std::ranges::max_element(
+        candidates, [&](const Series& left, const Series& right) { return score(left) < score(right); });
 }
 
 }  // namespace

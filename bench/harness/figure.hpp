@@ -50,7 +50,7 @@ using Figures = std::vector<Figure>;
 inline constexpr int pairs = 3;
 
 [[nodiscard]] inline double median(std::vector<double> values) {
-    std::sort(values.begin(), values.end());
+    std::ranges::sort(values);
     return values.at(values.size() / 2);
 }
 
@@ -68,7 +68,7 @@ template <class Rows, class Row>
 [[nodiscard]] inline Figure paired_figure(std::string name, const std::vector<double>& ours,
                                           const std::vector<double>& baseline, std::optional<Target> target) {
     std::vector<double> ratios(ours.size());
-    std::transform(ours.begin(), ours.end(), baseline.begin(), ratios.begin(), std::divides{});
+    std::ranges::transform(ours, baseline, ratios.begin(), std::divides{});
     return {std::move(name), median(ours), target, median(baseline), median(ratios)};
 }
 

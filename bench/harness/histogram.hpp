@@ -22,7 +22,7 @@ public:
     }
 
     void add(const Histogram& other) {
-        std::transform(counts_.begin(), counts_.end(), other.counts_.begin(), counts_.begin(), std::plus{});
+        std::ranges::transform(counts_, other.counts_, counts_.begin(), std::plus{});
     }
 
     [[nodiscard]] std::uint32_t size() const { return std::accumulate(counts_.begin(), counts_.end(), 0U); }

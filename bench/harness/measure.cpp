@@ -111,7 +111,7 @@ private:
     }
 
     void require_all_running() {
-        if (!std::all_of(children_.begin(), children_.end(), std::mem_fn(&support::Child::running))) {
+        if (!std::ranges::all_of(children_, std::mem_fn(&support::Child::running))) {
             throw std::runtime_error{"a worker failed"};
         }
     }

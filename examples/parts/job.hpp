@@ -152,7 +152,7 @@ private:
         if (poll(&parent, 1, 0) > 0) _exit(EXIT_FAILURE);  // It has closed already.
 
         std::vector<char*> words(command.size() + 1);
-        std::transform(command.begin(), command.end(), words.begin(), [](auto& word) { return word.data(); });
+        std::ranges::transform(command, words.begin(), [](auto& word) { return word.data(); });
         execvp(words.front(), words.data());
         const int status = errno == ENOENT ? 127 : 126;
         std::perror(("with_lock: " + command.front()).c_str());

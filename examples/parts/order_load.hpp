@@ -63,7 +63,7 @@ public:
         run_until_answered();
 
         const auto is_hot = [](const Exchange& exchange) { return exchange.request == "BUY hot"; };
-        const auto first_hot = std::find_if(answered_.begin(), answered_.end(), is_hot);
+        const auto first_hot = std::ranges::find_if(answered_, is_hot);
         bool passed = std::all_of(first_hot, answered_.end(), is_hot);
         std::cout << hot.customers << " orders for the hot item came first, and "
                   << (passed ? "every" : "not every") << " other order was answered before them.\n";

@@ -1,4 +1,6 @@
 // Releases and renewals that are written together become one script call.
+#include <algorithm>
+
 #include "async/fixtures.hpp"
 #include "contract/minimal_acl.hpp"
 #include "support/cluster.hpp"
@@ -29,9 +31,7 @@ Sizes script_calls(Monitor& monitor, const Names& names) {
     return sizes;
 }
 
-std::size_t largest(const Sizes& sizes) {
-    return sizes.empty() ? 0 : *std::max_element(sizes.begin(), sizes.end());
-}
+std::size_t largest(const Sizes& sizes) { return sizes.empty() ? 0 : *std::ranges::max_element(sizes); }
 
 struct Merging : testing::Test {
     [[nodiscard]] std::vector<Lease> acquire_each(const Names& names, const Options& options) const {

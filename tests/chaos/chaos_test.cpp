@@ -50,7 +50,7 @@ void run_chaos(const MakeStage& make_stage, Pace pace, Kind kind = Kind::brief) 
               .pace = pace,
               .chooses = [&, text = support::environment("CHAOS_FAULTS", "")](const Fault& fault) {
                   if (text.empty()) return fault.kind == kind || least_time > 0s;
-                  return fault.name.find(text) != std::string::npos;
+                  return fault.name.contains(text);
               }};
     Counts counts;
     Clock::duration time{};

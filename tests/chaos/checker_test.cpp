@@ -22,7 +22,7 @@ bool catches(Flaw flaw, Check check, const std::string& text = "") {
         Round round{*stage, plan, counts};
         std::this_thread::sleep_for(plan.patience / 4);
         const Findings findings = round.conclude();
-        return findings.contains(check) && findings.at(check).find(text) != std::string::npos;
+        return findings.contains(check) && findings.at(check).contains(text);
     });
 }
 

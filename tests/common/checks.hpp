@@ -56,7 +56,7 @@ private:
 }
 
 [[nodiscard]] inline bool mentions(std::string_view text, std::string_view part) {
-    return text.find(part) != std::string_view::npos;
+    return text.contains(part);
 }
 
 [[nodiscard]] inline std::optional<Error> error_of(const std::function<void()>& action) {
@@ -84,7 +84,7 @@ private:
     const std::optional<Error> error = error_of(action);
     if (!error) return testing::AssertionFailure() << "nothing was thrown";
     const auto is_there = [&](std::string_view word) { return mentions(error->what(), word); };
-    const bool matches = error->code() == code && std::all_of(words.begin(), words.end(), is_there);
+    const bool matches = error->code() == code && std::ranges::all_of(words, is_there);
     return testing::AssertionResult{matches} << "it threw: " << error->what();
 }
 

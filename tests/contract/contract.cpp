@@ -44,7 +44,7 @@ void Contract::TearDown() {
     const auto only_counters_are_left = [&] {
         left = deployment().keys();
         std::erase_if(left, [&](const std::string& key) {
-            return key.find(":redlock-fence") != std::string::npos && deployment().time_left(key) > 0ms;
+            return key.contains(":redlock-fence") && deployment().time_left(key) > 0ms;
         });
         return left.empty();
     };

@@ -1,5 +1,6 @@
 #include "contract/deployment.hpp"
 
+#include <algorithm>
 #include <redlock/detail/script/names.hpp>
 
 #include <algorithm>
@@ -41,7 +42,7 @@ std::vector<support::Value> Deployment::ask(const Words& command) const {
 Millis Deployment::time_left(const std::string& key) const {
     std::vector<long long> times;
     for (const support::Value& reply : ask({"PTTL", key})) times.push_back(reply.integer);
-    std::sort(times.begin(), times.end());
+    std::ranges::sort(times);
     if (std::count(times.begin(), times.end(), -1) > 0) throw std::runtime_error{key + " never expires"};
     return Millis{times.at(times.size() / 2)};
 }
@@ -72,14 +73,14 @@ bool Deployment::is_polled(const std::string& name, Millis period) const {
     }
     const auto is_a_poll = [&](const Words& command) {
         return std::count(command.begin(), command.end(), name) > 0 &&
-               std::any_of(command.begin(), command.end(), [&](const std::string& word) {
+               std::ranges::any_of(command, [&](const std::string& word) {
                    return word.starts_with("rlp:") && !holders.contains(word);
                });
     };
     support::Monitor monitor{*watched, support::Monitor::Hears::all};
     const auto sees_a_poll = [&] {
         const std::vector<Words> commands = monitor.take();
-        return std::any_of(commands.begin(), commands.end(), is_a_poll);
+        return std::ranges::any_of(commands, is_a_poll);
     };
     return support::eventually(sees_a_poll, period);
 }

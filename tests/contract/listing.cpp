@@ -1,6 +1,7 @@
 // Client::list().
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "common/awaiting.hpp"
@@ -73,7 +74,7 @@ TEST_F(Listing, APrefixIsLiteralAndMayBeEmpty) {
         EXPECT_EQ(names_in(redis.list(name)), Words{name});
     }
     EXPECT_TRUE(redis.list("*").empty());
-    std::sort(names.begin(), names.end());
+    std::ranges::sort(names);
     EXPECT_EQ(names_in(redis.list("")), names);
 }
 

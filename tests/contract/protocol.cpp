@@ -136,7 +136,7 @@ TEST_F(Protocol, WeWaitForRedisPyAndNoticeItsReleasePromptly) {
         delays.push_back(Clock::now() - start);
     }
     // The best round, since a busy machine can delay any: a waiter that did not poll would be late in all.
-    EXPECT_LT(*std::min_element(delays.begin(), delays.end()), 100ms);
+    EXPECT_LT(*std::ranges::min_element(delays), 100ms);
     server.require({"RPUSH", "orders", "stop"});
     EXPECT_EQ(rival.wait(), 0) << rival.output();
 }

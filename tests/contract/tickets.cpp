@@ -14,8 +14,7 @@ TEST_P(Contract, AnAdoptedLockIsRenewedAndWasNeverFree) {
     const std::uint64_t fence = lease.fence();
     std::future<Lease> waiter = started(Mutex{here().client(), stock, lasting}.async_acquire());
     const std::string ticket = lease.detach();
-    EXPECT_TRUE(std::all_of(ticket.begin(), ticket.end(),
-                            [](unsigned char each) { return std::isgraph(each) != 0; }));
+    EXPECT_TRUE(std::ranges::all_of(ticket, [](unsigned char each) { return std::isgraph(each) != 0; }));
     EXPECT_EQ(lease.release_checked(), Release::lost);
     EXPECT_TRUE(deployment().has_waiters(stock, 1));
 

@@ -18,7 +18,7 @@ bool stays_asleep(const std::atomic<pid_t>& thread, const redlock::Lease& same_c
         EXPECT_TRUE(same_client.held());
         std::string status;
         std::getline(std::ifstream{"/proc/self/task/" + std::to_string(thread) + "/stat"}, status);
-        if (status.find(") S ") != std::string::npos) return ++looks >= 10 && asleep.elapsed() > 100ms;
+        if (status.contains(") S ")) return ++looks >= 10 && asleep.elapsed() > 100ms;
         asleep = {};
         looks = 0;
         return false;

@@ -1,4 +1,6 @@
 // The rights that the docs add to the minimal ACL are enough for each deployment: the servers deny nothing.
+#include <algorithm>
+
 #include "contract/minimal_acl.hpp"
 #include "faults/rivals.hpp"
 #include "support/cluster.hpp"
@@ -25,8 +27,8 @@ std::vector<std::string> denials(Servers& servers) {
     std::vector<std::string> objects;
     for (const Server& server : servers) {
         for (const Value& entry : server.require({"ACL", "LOG"}).elements) {
-            const auto field = std::find_if(entry.elements.begin(), entry.elements.end(),
-                                            [](const Value& each) { return each.text == "object"; });
+            const auto field =
+                std::ranges::find_if(entry.elements, [](const Value& each) { return each.text == "object"; });
             objects.push_back(std::next(field)->text);
         }
     }

@@ -1,4 +1,5 @@
 // Faults under a few busy threads, which share one connection.
+#include <algorithm>
 #include <array>
 #include <atomic>
 
@@ -23,7 +24,7 @@ struct BusyThreads : testing::Test {
     }
 
     [[nodiscard]] bool all_go_on() {
-        return std::all_of(counts.begin(), counts.end(), [](const std::atomic<int>& count) {
+        return std::ranges::all_of(counts, [](const std::atomic<int>& count) {
             return eventually([&, goal = count + 100] { return count > goal; });
         });
     }

@@ -89,7 +89,7 @@ void Twins::lead(Twins& replica) {
     replica.real_.require({"REPLICAOF", "127.0.0.1", std::to_string(real_.port())});
     const auto linked = [&] {
         return replica.real_.info("master_link_status") == "up" &&
-               real_.info("slave0").find("state=online") != std::string::npos;
+               real_.info("slave0").contains("state=online");
     };
     if (!support::eventually(linked)) throw std::runtime_error{"the replica did not synchronise"};
     replica.model_->follow({"127.0.0.1", real_.port()});

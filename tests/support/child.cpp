@@ -20,8 +20,7 @@ bool other_threads_sleep() {
     for (const auto& task : std::filesystem::directory_iterator{"/proc/self/task"}) {
         std::string status;  // "id (name) state ...", or empty if the thread has just ended
         std::getline(std::ifstream{task.path() / "stat"}, status);
-        if (task.path().filename() != std::to_string(::gettid()) &&
-            status.find(") R ") != std::string::npos) {
+        if (task.path().filename() != std::to_string(::gettid()) && status.contains(") R ")) {
             return false;
         }
     }

@@ -34,7 +34,7 @@ std::vector<SlotRange> slot_ranges(const Server& node) {
 }
 
 bool reports_ok(const Server* node) {
-    return node->require({"CLUSTER", "INFO"}).text.find("cluster_state:ok") != std::string::npos;
+    return node->require({"CLUSTER", "INFO"}).text.contains("cluster_state:ok");
 }
 
 std::chrono::milliseconds node_timeout(const ClusterOptions& options) {

@@ -30,7 +30,7 @@ Arguments quoted_words(const std::string& line) {
 }
 
 bool came_through_port(std::string_view line) {
-    return line.substr(0, line.find('"')).find(" 127.0.0.1:") != std::string_view::npos;
+    return line.substr(0, line.find('"')).contains(" 127.0.0.1:");
 }
 
 }  // namespace

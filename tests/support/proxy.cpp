@@ -96,9 +96,8 @@ struct Proxy::State {
     }
 
     bool survives_traps(Link& link, const std::string& request) {
-        const auto trap = std::find_if(traps.begin(), traps.end(), [&request](const Trap& candidate) {
-            return request.find(candidate.text) != std::string::npos;
-        });
+        const auto trap = std::ranges::find_if(
+            traps, [&request](const Trap& candidate) { return request.contains(candidate.text); });
         if (trap == traps.end()) {
             return true;
         }

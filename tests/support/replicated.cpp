@@ -7,7 +7,7 @@ namespace {
 
 /// Writes more than the master keeps for a replica that is away, and leaves no key behind.
 void overflow_backlog(const Server& master, const std::string& key) {
-    const std::string filler = (key.find('{') == std::string::npos ? '{' + key + '}' : key) + ":filler";
+    const std::string filler = (key.contains('{') ? key : '{' + key + '}') + ":filler";
     const std::string block(65'536, '.');
     const std::size_t backlog = std::stoul(master.info("repl_backlog_size"));
     for (std::size_t written = 0; written < 2 * backlog; written += block.size()) {
@@ -69,8 +69,7 @@ void Replicated::resynchronise_replica(const std::string& key) {
 
 void Replicated::rolling_restart() {
     std::vector<Server*> replicas_first = nodes_.responsive();
-    std::partition(replicas_first.begin(), replicas_first.end(),
-                   [](const Server* node) { return !is_master(*node); });
+    std::ranges::partition(replicas_first, [](const Server* node) { return !is_master(*node); });
     for (Server* node : replicas_first) {
         if (is_master(*node)) {
             hand_over(*node);

@@ -18,7 +18,7 @@ std::string server_program() { return environment("REDIS_SERVER", "redis-server"
 
 bool version_starts_with(const std::string& start) {
     static const std::string version = run({server_program(), "--version"}).output;
-    return version.find(" v=" + start) != std::string::npos;
+    return version.contains(" v=" + start);
 }
 
 bool is_redis_6_0() { return version_starts_with("6.0."); }

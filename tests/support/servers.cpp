@@ -101,9 +101,8 @@ void await_replicas(const Server& master, int count) {
     master.require({"CONFIG", "SET", "repl-diskless-sync-delay", "0"});
     // FLUSHALL can crash Redis 6.2.6 while a replica synchronises.
     for (int i = 0; i < count; ++i) {
-        await("a replica to be online", [&] {
-            return master.info("slave" + std::to_string(i)).find("state=online") != std::string::npos;
-        });
+        await("a replica to be online",
+              [&] { return master.info("slave" + std::to_string(i)).contains("state=online"); });
     }
     await("the replicas of " + master.address(), [&] {
         master.require({"FLUSHALL"});

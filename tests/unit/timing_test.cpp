@@ -96,7 +96,7 @@ TEST(Timing, TimersThatAreSetAndCancelledAtRandomFireExactlyWhenDue) {
     std::deque<detail::Timer> timers;
     for (detail::Instant& when : due) {
         timers.emplace_back(schedule, [&] {
-            EXPECT_EQ(when, *std::min_element(due.begin(), due.end()));
+            EXPECT_EQ(when, *std::ranges::min_element(due));
             EXPECT_LE(std::exchange(when, detail::never), now);
         });
     }
@@ -105,7 +105,7 @@ TEST(Timing, TimersThatAreSetAndCancelledAtRandomFireExactlyWhenDue) {
         due[index] = random() % 4 == 0 ? detail::never : now + detail::Millis{random() % 500};
         timers[index].set(due[index]);
         schedule.run(now += 1ms);
-        ASSERT_EQ(schedule.next(), *std::min_element(due.begin(), due.end()));
+        ASSERT_EQ(schedule.next(), *std::ranges::min_element(due));
         ASSERT_GT(schedule.next(), now);
     }
 }
@@ -142,8 +142,7 @@ TEST(LockOrder, LongNamesWithOneStartHaveOneOrderInEveryProcess) {
 TEST(LockOrder, OfLongNamesIsTheSameInEveryBuild) {
     std::string endings = "abcdefgh";
     const auto rank = [](char ending) { return detail::Rank{std::string(64, 'n') + ending + ":job"}; };
-    std::sort(endings.begin(), endings.end(),
-              [&](char left, char right) { return rank(left) < rank(right); });
+    std::ranges::sort(endings, [&](char left, char right) { return rank(left) < rank(right); });
     EXPECT_EQ(endings, "hdcefgba");  // By the 64-bit FNV-1a hash of the name.
 }
 

@@ -28,7 +28,7 @@ class PendingHandlers final : public Asio::Context::service {
 public:
     static inline typename Asio::Context::id id;
 
-    explicit PendingHandlers(typename Asio::Context& context) : Asio::Context::service{context} {}
+    explicit PendingHandlers(Asio::Context& context) : Asio::Context::service{context} {}
 
     void add(std::shared_ptr<PendingHandler> handler) {
         const std::lock_guard guard{mutex_};

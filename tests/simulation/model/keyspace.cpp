@@ -43,7 +43,7 @@ bool is_live(const Entry& entry, WallTime now) {
 }
 
 SortedSet::iterator find_member(SortedSet& set, std::string_view member) {
-    return std::find_if(set.begin(), set.end(), [member](const auto& each) { return each.second == member; });
+    return std::ranges::find_if(set, [member](const auto& each) { return each.second == member; });
 }
 
 }  // namespace
@@ -209,7 +209,7 @@ struct Keyspace::Commands {
                 }
                 set.erase(old);
             }
-            const auto place = std::lower_bound(set.begin(), set.end(), member);
+            const auto place = std::ranges::lower_bound(set, member);
             set.insert(place, std::move(member));
             keys.written_.emplace_back(words[1]);
         }

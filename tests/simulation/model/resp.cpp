@@ -25,7 +25,7 @@ std::optional<std::size_t> take_length(std::string_view& bytes, char marker) {
 
 std::string abbreviate(std::string_view text) {
     if (text.empty()) return "''";
-    if (text.find('\n') == std::string_view::npos) return std::string{text};
+    if (!text.contains('\n')) return std::string{text};
     return "(" + std::to_string(text.size()) + " bytes)";
 }
 
@@ -66,7 +66,7 @@ std::size_t parse_command(std::string_view bytes, std::vector<std::string_view>&
 }
 
 bool is_keyword(std::string_view word, std::string_view keyword) {
-    return std::equal(word.begin(), word.end(), keyword.begin(), keyword.end(), [](char given, char capital) {
+    return std::ranges::equal(word, keyword, [](char given, char capital) {
         return given == capital || given == capital + 'a' - 'A';
     });
 }

@@ -112,8 +112,8 @@ bool Checker::is_valid(const Tenure& tenure) {
 
 bool Checker::is_forgotten(const Tenure& tenure) const {
     const auto& tokens = tenure.lease.tokens();
-    return std::any_of(tokens.begin(), tokens.end(),
-                       [this](const auto& token) { return deployment_.history().forgot(token); });
+    return std::ranges::any_of(tokens,
+                               [this](const auto& token) { return deployment_.history().forgot(token); });
 }
 
 // The pause covers one TTL, and only a client that knew the server that has forgotten the lease can pause. On
@@ -122,7 +122,7 @@ bool Checker::is_out_of_reach(const Tenure& holder, const Tenure& rival) const {
     const auto& tokens = holder.lease.tokens();
     const std::size_t majority = deployment_.addresses().size() / 2 + 1;
     return (holder.outlasts_ttl && is_forgotten(holder)) ||
-           std::any_of(tokens.begin(), tokens.end(), [&](const auto& token) {
+           std::ranges::any_of(tokens, [&](const auto& token) {
                return deployment_.history().forgot_unseen(token, rival.client) >= majority;
            });
 }

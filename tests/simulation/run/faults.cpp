@@ -6,7 +6,7 @@ namespace simulation {
 
 Faults::Faults(World& world, const Plan& plan, Action replace_client)
     : world_{world}, plan_{plan}, replace_client_{std::move(replace_client)}, left_{plan.fault_count} {
-    if (std::find(plan.faults.begin(), plan.faults.end(), Fault::partition) == plan.faults.end()) return;
+    if (!std::ranges::contains(plan.faults, Fault::partition)) return;
     world.deployment->on_message = [this](const Connection& to) { delay_hand_over(to.process(End::client)); };
 }
 

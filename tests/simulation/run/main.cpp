@@ -1,6 +1,7 @@
 // Runs many seeds, or replays one.
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <csignal>
@@ -35,7 +36,7 @@ int main(int count, char** words) {
     for (int index = 1; index < count; ++index) {
         numbers.push_back(model::parse_integer(words[index]).value_or(-1));
     }
-    if (numbers.empty() || numbers.size() > 3 || *std::min_element(numbers.begin(), numbers.end()) < 0) {
+    if (numbers.empty() || numbers.size() > 3 || *std::ranges::min_element(numbers) < 0) {
         std::cerr << usage;
         return 2;
     }

@@ -66,7 +66,7 @@ Plan Plan::draw(Random& random) {
 
 bool Plan::spares_leases() const {
     const auto is_slight = [](Fault fault) { return fault == Fault::reset || fault == Fault::allocation; };
-    return ttl >= 400ms && std::all_of(faults.begin(), faults.end(), is_slight);
+    return ttl >= 400ms && std::ranges::all_of(faults, is_slight);
 }
 
 std::string Plan::describe() const {

@@ -45,14 +45,14 @@ private:
     }
 
     [[nodiscard]] const Worker* find_worker(Worker::State state) const {
-        const auto found = std::find_if(workers_.begin(), workers_.end(),
-                                        [state](const Worker& each) { return each.state() == state; });
+        const auto found =
+            std::ranges::find_if(workers_, [state](const Worker& each) { return each.state() == state; });
         return found == workers_.end() ? nullptr : &*found;
     }
 
     [[nodiscard]] bool all_done() const {
-        return std::all_of(workers_.begin(), workers_.end(),
-                           [](const Worker& each) { return each.state() == Worker::State::done; });
+        return std::ranges::all_of(workers_,
+                                   [](const Worker& each) { return each.state() == Worker::State::done; });
     }
 
     bool step(Time limit) {
@@ -116,10 +116,8 @@ private:
     void require_no_keys(std::initializer_list<std::string_view> except) const {
         for (Host& host : world_.deployment->hosts()) {
             for (const std::string& key : host.server()->keys().keys(host.wall_time())) {
-                const auto is_in_key = [&key](std::string_view part) {
-                    return key.find(part) != std::string::npos;
-                };
-                if (std::none_of(except.begin(), except.end(), is_in_key)) {
+                const auto is_in_key = [&key](std::string_view part) { return key.contains(part); };
+                if (std::ranges::none_of(except, is_in_key)) {
                     throw Violation{host.name() + " still has the key " + key};
                 }
             }

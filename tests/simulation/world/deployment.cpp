@@ -24,8 +24,7 @@ public:
     [[nodiscard]] std::size_t copies_promised() const override { return names_.size() / 2 + 1; }
 
     [[nodiscard]] Host& resolve(std::string_view address) override {
-        return hosts().at(
-            static_cast<std::size_t>(std::find(names_.begin(), names_.end(), address) - names_.begin()));
+        return hosts().at(static_cast<std::size_t>(std::ranges::find(names_, address) - names_.begin()));
     }
 
     void strike(Duration span) override {
@@ -57,9 +56,8 @@ std::unique_ptr<Deployment> Deployment::make(Topology topology, Scheduler& sched
 }
 
 Duration Deployment::skew() const {
-    const auto [slowest, fastest] =
-        std::minmax_element(hosts_.begin(), hosts_.end(),
-                            [](const Host& one, const Host& other) { return one.now() < other.now(); });
+    const auto [slowest, fastest] = std::ranges::minmax_element(
+        hosts_, [](const Host& one, const Host& other) { return one.now() < other.now(); });
     return fastest->now() - slowest->now();
 }
 

@@ -26,13 +26,13 @@ void History::supersede(Time now) {
 }
 
 bool History::is_written_off(const Host& host) const {
-    return std::any_of(runs_.begin(), runs_.end(),
-                       [&](const Run& run) { return run.host == &host && !run.ended && run.written_off; });
+    return std::ranges::any_of(
+        runs_, [&](const Run& run) { return run.host == &host && !run.ended && run.written_off; });
 }
 
 bool History::forgot(std::string_view token) const {
-    return std::any_of(runs_.begin(), runs_.end(),
-                       [&](const Run& run) { return run.written_off && run.tokens.contains(token); });
+    return std::ranges::any_of(runs_,
+                               [&](const Run& run) { return run.written_off && run.tokens.contains(token); });
 }
 
 std::optional<Time> History::forgot_at(std::string_view token, const Host& host) const {

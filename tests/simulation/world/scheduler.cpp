@@ -1,5 +1,6 @@
 #include "simulation/world/scheduler.hpp"
 
+#include <algorithm>
 #include <iomanip>
 #include <ostream>
 
@@ -13,7 +14,7 @@ std::string in_millis(Duration span) {
 
 void Scheduler::at(Time when, Action action) {
     events_.push_back({std::max(when, now_), scheduled_++, std::move(action)});
-    std::push_heap(events_.begin(), events_.end(), std::greater{});
+    std::ranges::push_heap(events_, std::greater{});
 }
 
 bool Scheduler::step(Time limit) {
@@ -21,7 +22,7 @@ bool Scheduler::step(Time limit) {
         now_ = std::max(now_, limit);
         return false;
     }
-    std::pop_heap(events_.begin(), events_.end(), std::greater{});
+    std::ranges::pop_heap(events_, std::greater{});
     const Event event = std::move(events_.back());
     events_.pop_back();
     now_ = event.when;

@@ -25,7 +25,7 @@ inline constexpr std::string_view hex_digits = "0123456789abcdef";
 }
 
 [[nodiscard]] inline bool contains(std::string_view text, std::string_view part) noexcept {
-    return text.find(part) != std::string_view::npos;
+    return text.find(part) != std::string_view::npos;  // NOLINT(readability-container-contains): C++23
 }
 
 /// Removes from `text` everything up to and including the first `separator`, and returns what preceded it.

@@ -76,7 +76,7 @@ inline void read_socket(std::string_view text, Settings& settings) {
     }
     if (contains(text, "://")) refuse_misplaced_scheme();
     const std::string path = decode(text);
-    if (path.size() >= sizeof(sockaddr_un::sun_path) || path.find('\0') != npos) {
+    if (path.size() >= sizeof(sockaddr_un::sun_path) || contains(path, {"\0", 1})) {
         refuse("its socket path is over 107 bytes long, or holds a NUL");
     }
     settings.addresses.push_back({path, 0});

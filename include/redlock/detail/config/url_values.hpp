@@ -35,9 +35,9 @@ inline constexpr std::size_t npos = std::string_view::npos;
 
 /// Whether `text` has only ASCII letters and digits, and characters from `others`.
 [[nodiscard]] inline bool is_word(std::string_view text, std::string_view others) noexcept {
-    return std::all_of(text.begin(), text.end(), [others](char each) {
+    return std::ranges::all_of(text, [others](char each) {
         return (lower(each) >= 'a' && lower(each) <= 'z') || (each >= '0' && each <= '9') ||
-               others.find(each) != npos;
+               contains(others, {&each, 1});
     });
 }
 

@@ -31,8 +31,8 @@ public:
     [[nodiscard]] std::unique_ptr<Lockable> make(Primitive primitive, std::vector<std::string> names,
                                                  const Options& options, std::ptrdiff_t permits) override {
         check_options(options);
-        std::sort(names.begin(), names.end());
-        names.erase(std::unique(names.begin(), names.end()), names.end());
+        std::ranges::sort(names);
+        names.erase(std::ranges::unique(names).begin(), names.end());
         if (names.empty() || names.size() > max_names) {
             refuse_argument(concat({"a MultiMutex needs from 1 to ", std::to_string(max_names),
                                     " names, not ", std::to_string(names.size())}));

@@ -227,7 +227,7 @@ private:
         }
     }
 
-    [[nodiscard]] typename Holdings::iterator find_own() const noexcept {
+    [[nodiscard]] Holdings::iterator find_own() const noexcept {
         const auto own = std::find_if(holdings_.rbegin(), holdings_.rend(), [](const Holding& holding) {
             return holding.thread == this_thread_id();
         });
@@ -243,7 +243,7 @@ private:
     }
 
     /// A guard may have been moved to this thread, so with no holding of its own it takes the last.
-    [[nodiscard]] Holding take_out(typename Holdings::iterator chosen) noexcept {
+    [[nodiscard]] Holding take_out(Holdings::iterator chosen) noexcept {
         if (chosen == holdings_.end()) --chosen;
         Holding holding = std::move(*chosen);
         holdings_.erase(chosen);

@@ -47,9 +47,9 @@ protected:
         while (!done() && unanswered_ == 0) conclude();
         if (done()) return;
         const Instant now = context().now();
-        const bool in_flight = (now >= give_up_ || cancelled()) &&
-                               std::any_of(questions_.begin(), questions_.end(),
-                                           [](const Question& question) { return question.in_flight(); });
+        const bool in_flight =
+            (now >= give_up_ || cancelled()) &&
+            std::ranges::any_of(questions_, [](const Question& question) { return question.in_flight(); });
         if (cancelled()) return give_up(outage("this client: the call was cancelled"), in_flight);
         if (now < give_up_) return timer().set(give_up_);
         // Only its answer can say whether a request that is never resent has run.

@@ -166,7 +166,7 @@ private:
         PeerNames names;
         names.add(server_name_.empty() ? host : server_name_);
         const auto is_this_host = [&host](const Address& each) { return each.host == host; };
-        if (!server_name_.empty() || std::any_of(listed_.begin(), listed_.end(), is_this_host)) return names;
+        if (!server_name_.empty() || std::ranges::any_of(listed_, is_this_host)) return names;
         for (const Address& each : listed_) {
             if (!each.is_unix() && !is_ip_address(each.host)) names.add(each.host);
         }

@@ -163,7 +163,7 @@ inline Watch::Watch(Poller& poller, int descriptor, std::function<void()> on_rea
 
 /// A socket stays open for as long as a poll() has it.
 inline Watch::~Watch() {
-    std::replace(poller_.polled_.begin(), poller_.polled_.end(), this, static_cast<Watch*>(nullptr));
+    std::ranges::replace(poller_.polled_, this, static_cast<Watch*>(nullptr));
     poller_.interrupt();
 }
 

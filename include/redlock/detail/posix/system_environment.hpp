@@ -48,7 +48,7 @@ public:
     [[nodiscard]] std::string process_name() const final {
         std::array<char, 256> host{};
         ::gethostname(host.data(), host.size() - 1);
-        std::replace(host.begin(), host.end(), ' ', '_');  // A space ends the token in a hand-over message.
+        std::ranges::replace(host, ' ', '_');  // A space ends the token in a hand-over message.
         return concat({std::to_string(::getpid()), ":", host.data()});
     }
 

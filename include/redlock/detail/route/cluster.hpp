@@ -68,8 +68,7 @@ private:
 
     /// `slot_count` if it has none.
     [[nodiscard]] std::size_t first_slot(const ClusterNode<>& node) const noexcept {
-        return static_cast<std::size_t>(std::find(masters_.begin(), masters_.end(), &node) -
-                                        masters_.begin());
+        return static_cast<std::size_t>(std::ranges::find(masters_, &node) - masters_.begin());
     }
 
     /// Returns whether that is news.

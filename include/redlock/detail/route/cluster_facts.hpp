@@ -81,16 +81,17 @@ public:
     /// Those without slots are included: they cannot vote, but Redis 7 heeds their reports of a failure.
     [[nodiscard]] std::vector<ClusterMember> masters_besides(std::string_view id) const {
         std::vector<ClusterMember> masters;
-        std::copy_if(members_.begin(), members_.end(), std::back_inserter(masters),
-                     [id](const ClusterMember& member) { return member.is("master") && member.id != id; });
+        std::ranges::copy_if(members_, std::back_inserter(masters), [id](const ClusterMember& member) {
+            return member.is("master") && member.id != id;
+        });
         return masters;
     }
 
     /// The other masters, and this one's replicas: one that is promoted knows that before anybody else.
     [[nodiscard]] std::vector<ClusterMember> witnesses() const {
         std::vector<ClusterMember> witnesses = masters_besides(self_.id);
-        std::copy_if(members_.begin(), members_.end(), std::back_inserter(witnesses),
-                     [this](const ClusterMember& member) { return member.master == self_.id; });
+        std::ranges::copy_if(members_, std::back_inserter(witnesses),
+                             [this](const ClusterMember& member) { return member.master == self_.id; });
         return witnesses;
     }
 
@@ -105,8 +106,8 @@ public:
     /// node's replies to TIME and to CONFIG GET cluster-node-timeout. Empty if it cannot tell.
     [[nodiscard]] std::optional<Statement> statement_on(const ClusterMember& master, ReplyView time,
                                                         ReplyView timeout) const {
-        const auto seen = std::find_if(members_.begin(), members_.end(),
-                                       [&](const ClusterMember& member) { return member.id == master.id; });
+        const auto seen = std::ranges::find_if(
+            members_, [&](const ClusterMember& member) { return member.id == master.id; });
         if (seen == members_.end() || self_.id == master.id) return std::nullopt;
         if (!seen->is("master") || seen->is("fail") || seen->is("fail?") || seen->is("noaddr")) {
             return Statement{.objection = concat({"has it flagged ", quote(seen->flags)})};

@@ -132,8 +132,8 @@ private:
         }
         const Script* const script = call.request->script();
         std::erase_if(loading_, [](const auto& load) { return load.expired(); });
-        const bool is_loading = std::any_of(loading_.begin(), loading_.end(),
-                                            [script](const auto& load) { return *load.lock() == script; });
+        const bool is_loading =
+            std::ranges::any_of(loading_, [script](const auto& load) { return *load.lock() == script; });
         if (++call.misses >= most_misses || !is_loading) call.loads = std::make_shared<const Script*>(script);
         if (!is_loading) loading_.emplace_back(call.loads);
         write(std::move(call));

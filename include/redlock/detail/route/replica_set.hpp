@@ -16,7 +16,7 @@ namespace redlock::detail {
 inline constexpr Millis memory_span{60'000};
 
 [[nodiscard]] inline bool lists(const std::vector<std::string>& names, std::string_view name) {
-    return std::find(names.begin(), names.end(), name) != names.end();
+    return std::ranges::find(names, name) != names.end();
 }
 
 /// The replicas that a deployment knows for one master, whether or not they are attached to it.
@@ -141,9 +141,8 @@ private:
         for (const AttachedReplica& attached : replication.attached) find(attached.name);
         std::size_t departed = 0;
         for (Replica& replica : replicas_) {
-            const auto attached =
-                std::find_if(replication.attached.begin(), replication.attached.end(),
-                             [&](const AttachedReplica& each) { return each.name == replica.name; });
+            const auto attached = std::ranges::find_if(
+                replication.attached, [&](const AttachedReplica& each) { return each.name == replica.name; });
             const bool present = attached != replication.attached.end();
             const bool online = present && attached->online;
             if (replica.online && !online) ++departed;

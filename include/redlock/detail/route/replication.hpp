@@ -65,8 +65,8 @@ struct Replication {
             attached.push_back(read_attached_replica(value));
         }
     }
-    std::sort(attached.begin(), attached.end(),
-              [](const AttachedReplica& a, const AttachedReplica& b) { return a.offset > b.offset; });
+    std::ranges::sort(attached,
+                      [](const AttachedReplica& a, const AttachedReplica& b) { return a.offset > b.offset; });
     // Replicas behind one NAT share an address. Each still needs a name, so that it is missed when it leaves.
     for (std::size_t later = 1; later < attached.size(); ++later) {
         for (std::size_t earlier = 0; earlier < later; ++earlier) {

@@ -110,7 +110,7 @@ inline void read_replicas(SentinelReport& report, const SentinelReplies& replies
         report.peers.push_back(address_of(replies.sentinels[index]));
         report.peer_ids.emplace_back(replies.sentinels[index].field("runid").text());
     }
-    std::sort(report.peer_ids.begin(), report.peer_ids.end());
+    std::ranges::sort(report.peer_ids);
 
     Statement& statement = report.statement;
     statement.timeout = believable(number(master, "down-after-milliseconds"));
@@ -174,7 +174,7 @@ inline void read_replicas(SentinelReport& report, const SentinelReplies& replies
             continue;
         }
         const auto is_same = [&](const SentinelReport* other) { return other->peer_ids == report.peer_ids; };
-        if (report.statement.objection.empty() && std::any_of(heard.begin(), heard.end(), is_same)) continue;
+        if (report.statement.objection.empty() && std::ranges::any_of(heard, is_same)) continue;
         heard.push_back(&report);
         statements.push_back(report.statement);
     }
@@ -190,8 +190,7 @@ inline void read_replicas(SentinelReport& report, const SentinelReplies& replies
 /// Whether every sentinel answers and none objects, so that no earlier election has a winner at work.
 [[nodiscard]] inline bool is_unanimous(const std::vector<Statement>& statements, const Panel& panel) {
     return statements.size() >= panel.size &&
-           std::all_of(statements.begin(), statements.end(),
-                       [](const Statement& each) { return each.objection.empty(); });
+           std::ranges::all_of(statements, [](const Statement& each) { return each.objection.empty(); });
 }
 
 }  // namespace redlock::detail

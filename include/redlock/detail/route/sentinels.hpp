@@ -24,7 +24,7 @@ public:
 
     [[nodiscard]] bool is_listed(const Address& address) const {
         const std::vector<Address>& listed = network_.settings.addresses;
-        return std::find(listed.begin(), listed.end(), address) != listed.end();
+        return std::ranges::find(listed, address) != listed.end();
     }
 
     /// Those in the URL, which alone say where requests go.
@@ -40,7 +40,7 @@ public:
         }
         std::erase_if(links_, [&](const std::unique_ptr<Link>& link) {
             return link->unanswered() == 0 &&
-                   std::find(addresses.begin(), addresses.end(), link->address()) == addresses.end();
+                   std::ranges::find(addresses, link->address()) == addresses.end();
         });
         return links_to(addresses);
     }
@@ -129,7 +129,7 @@ private:
         std::vector<Link*> links;
         for (const Address& address : addresses) {
             Link* const link = &link_to(address);
-            if (std::find(links.begin(), links.end(), link) == links.end()) links.push_back(link);
+            if (std::ranges::find(links, link) == links.end()) links.push_back(link);
         }
         return links;
     }

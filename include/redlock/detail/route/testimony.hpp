@@ -67,8 +67,7 @@ struct Testimony {
     const std::vector<std::string>& live = statement.live_replicas;
     const bool one_is_missing =
         shortfall.acknowledged < live.size() + statement.unnamed_replicas ||
-        std::any_of(
-            live.begin(), live.end(), [&](const auto& name) { return lists(shortfall.missing, name); });
+        std::ranges::any_of(live, [&](const auto& name) { return lists(shortfall.missing, name); });
     return one_is_missing ? statement.timeout : std::max<Duration>(statement.timeout, least_failure_timeout);
 }
 

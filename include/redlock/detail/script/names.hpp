@@ -16,7 +16,7 @@ namespace redlock::detail {
 /// A key that belongs to the lock `name`. It shares the lock's Cluster slot, and starts with the name so that
 /// an ACL on a key prefix covers it.
 [[nodiscard]] inline std::string side_key(std::string_view name, std::string_view role) {
-    if (name.find('{') == std::string_view::npos && name.find('}') == std::string_view::npos) {
+    if (name.find_first_of("{}") == std::string_view::npos) {
         return concat({name, ":redlock-", role, "{", name, "}"});
     }
     if (!hash_tag(name).empty()) return concat({name, ":redlock-", role});

@@ -61,7 +61,7 @@ public:
     /// call.
     void open(Completion done) {
         send_with([](std::string& /*out*/) {}, std::move(done));
-        std::rotate(pending_.begin(), pending_.end() - 1, pending_.end());
+        std::ranges::rotate(pending_, pending_.end() - 1);
         ++awaiting_open_;
     }
 

@@ -4,10 +4,7 @@
 
 #include <cstdio>
 #include <exception>
-#include <filesystem>
-#include <fstream>
 #include <iostream>
-#include <tuple>
 
 #include "support/posix.hpp"
 
@@ -16,18 +13,7 @@ namespace {
 
 const pid_t original_process = ::getpid();
 
-bool other_threads_sleep() {
-    for (const auto& task : std::filesystem::directory_iterator{"/proc/self/task"}) {
-        std::string status;  // "id (name) state ...", or empty if the thread has just ended
-        std::getline(std::ifstream{task.path() / "stat"}, status);
-        if (task.path().filename() != std::to_string(::gettid()) && status.contains(") R ")) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/// ThreadSanitizer also ends a child whose new thread gets the pthread_t of one of the parent's. That is an
+/// ThreadSanitizer ends a child whose new thread gets the pthread_t of one of the parent's. That is an
 /// address at the top of a stack, so ask for stacks too large to be recycled, ending elsewhere in their page.
 void avoid_inherited_thread_ids() {
     pthread_attr_t attributes{};
@@ -52,8 +38,6 @@ int exit_code_of(const std::function<int()>& body) noexcept {
 
 pid_t Child::fork_into(const std::function<int()>& body) {
     const pid_t group = janitor_group();
-    // GCC 12's AddressSanitizer lets a child inherit an allocator lock that a running thread holds.
-    std::ignore = eventually(other_threads_sleep, std::chrono::milliseconds{250});
     std::fflush(nullptr);
     const pid_t pid = checked(::fork(), "fork");
     // Both sides do it, so that it is done whichever runs first.

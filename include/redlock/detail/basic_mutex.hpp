@@ -8,6 +8,7 @@
 #include <memory>
 #include <redlock/client.hpp>
 #include <redlock/connection.hpp>
+#include <redlock/detail/base/command.hpp>
 #include <redlock/detail/lease_source.hpp>
 #include <stdexcept>
 #include <stop_token>
@@ -130,8 +131,7 @@ public:
     NamedMutex(std::string_view, std::string_view) = delete;  // Make a redlock::Client from the URL first.
     template <class... T>
     NamedMutex(Given, std::string_view, std::chrono::duration<T...>) = delete;  // Write {.ttl = 5s}.
-    void command_if_held(std::vector<std::string_view>) requires(!NotQuorum<Handle>)
-    = delete;  // Use fence().
+    void command_if_held(Words) requires(!NotQuorum<Handle>) = delete;  // Use fence().
 
     Reply command_if_held(std::initializer_list<std::string_view> command) requires NotQuorum<Handle> {
         return std::move(this->run_guarded(to_commands({command})).front());

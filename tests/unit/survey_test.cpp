@@ -171,6 +171,17 @@ TEST_F(Surveys, EachReplyOfAHandshakeEndsTheSilence) {
     EXPECT_EQ(ask(1), (Ending{900ms, 3})) << "the login, the greeting and the question take a delay each";
 }
 
+TEST_F(Surveys, AWitnessWhoseHandshakesKeepFailingSoonDelaysThemNoMore) {
+    const auto reject_greeting = [](std::string_view command, ReplyView) {
+        if (command == "INFO") throw outage("it is busy");
+    };
+    Link third{witnesses, {"third", 1}, options, {.greeting = {{"INFO"}}, .verify = reject_greeting}};
+    servers.push_back(&third);
+    Duration taken{};
+    for (int round = 0; round < 1000; ++round) taken += ask(1).taken;
+    EXPECT_LE(taken, 500ms);
+}
+
 TEST_F(Surveys, AWitnessThatHasRestartedIsWaitedFor) {
     witnesses.by_host["second"].refuses = true;
     EXPECT_EQ(ask(1).taken, 1ms);

@@ -193,10 +193,7 @@ private:
 
     void receive_greeting(ReplyView reply) {
         writer_.before_write();
-        if (!handshake_.receive(reply)) {
-            silence_.end();
-            return silence_.begin(environment_.now());
-        }
+        if (!handshake_.receive(reply)) return silence_.see_handshake(environment_.now());
         if (hooks_.opened) hooks_.opened();
         open_ = true;
         silence_.end();

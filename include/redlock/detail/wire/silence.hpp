@@ -23,11 +23,19 @@ public:
         excused_until_ = now + std::min<Duration>(now - failed_at_, longest_excuse);
     }
 
+    /// A reply has come in a handshake. That is a sign of life, unless such a reply has led nowhere before.
+    void see_handshake(Instant now) noexcept {
+        if (handshake_ == Handshake::has_failed) return;
+        handshake_ = Handshake::under_way;
+        since_ = now;
+    }
+
     /// The connection has failed, so the server owes nothing until it is asked again.
     void suspend(Instant now) noexcept {
         if (since_ == never) return;
         so_far_ = now - since_;
         failed_at_ = now;
+        if (handshake_ == Handshake::under_way) handshake_ = Handshake::has_failed;
         since_ = never;
     }
 
@@ -35,6 +43,8 @@ public:
     void end() noexcept { *this = {}; }
 
 private:
+    enum class Handshake { unanswered, under_way, has_failed };
+
     /// It fits into the time that a timed wait allows for its last request.
     static constexpr Millis longest_excuse{150};
 
@@ -42,6 +52,7 @@ private:
     Instant excused_until_{};
     Instant failed_at_{};
     Duration so_far_{};
+    Handshake handshake_ = Handshake::unanswered;
 };
 
 }  // namespace redlock::detail

@@ -134,6 +134,16 @@ public:
         return Operation<std::vector<Reply>>{{guard(std::move(commands)), detail::as_replies}};
     }
 
+    // One command takes one pair of braces, and a list of commands takes two.
+    template <class T>
+    void command_if_held(detail::TooManyBraces<T>) const = delete;
+    template <class T>
+    void async_command_if_held(detail::TooManyBraces<T>) const = delete;
+    template <class T>
+    void commands_if_held(detail::TooFewBraces<T>) const = delete;
+    template <class T>
+    void async_commands_if_held(detail::TooFewBraces<T>) const = delete;
+
     /// Stops renewing without releasing, and returns a printable ticket for Mutex::adopt() in any process.
     /// The lock lasts for what is left of the lease. It throws Errc::lock_lost if the lease is gone, and
     /// std::invalid_argument unless the lease is on one exclusive name and from a Client.

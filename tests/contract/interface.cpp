@@ -55,6 +55,15 @@ static_assert(!std::constructible_from<redlock::ConditionVariable, redisContext*
 static_assert(std::movable<redlock::Permit> && !std::copy_constructible<redlock::Permit>);
 static_assert(std::same_as<decltype(Mutex{std::declval<Quorum>(), "name"}), Mutex<Quorum>>);
 
+// With these braces, two literals would be taken for the two ends of a range.
+template <class Lock>
+concept TakesWrongBraces = requires(Lock lock) { lock.command_if_held({{"GET", "key"}}); } ||
+                           requires(Lock lock) { lock.commands_if_held({"GET", "key"}); } ||
+                           requires(Lock lock) { lock.async_command_if_held({{"GET", "key"}}); } ||
+                           requires(Lock lock) { lock.async_commands_if_held({"GET", "key"}); };
+static_assert(!TakesWrongBraces<redlock::Lease> && !TakesWrongBraces<Mutex<>> &&
+              !TakesWrongBraces<redlock::MultiMutex<>>);
+
 template <template <class> class Lock>
 constexpr bool deduces_a_borrowed_context =
     std::same_as<decltype(Lock{std::declval<redisContext*>(), "name", 5s}), Lock<Connection>>;

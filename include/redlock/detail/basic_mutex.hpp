@@ -81,6 +81,9 @@ public:
         return as_number<std::uint64_t>(lockable().current()->fence()->run());
     }
 
+    template <class T>
+    void commands_if_held(TooFewBraces<T>) = delete;
+
     std::vector<Reply> commands_if_held(CommandList commands) requires NotQuorum<Handle> {
         return run_guarded(to_commands(commands));
     }
@@ -131,7 +134,9 @@ public:
     NamedMutex(std::string_view, std::string_view) = delete;  // Make a redlock::Client from the URL first.
     template <class... T>
     NamedMutex(Given, std::string_view, std::chrono::duration<T...>) = delete;  // Write {.ttl = 5s}.
-    void command_if_held(Words) requires(!NotQuorum<Handle>) = delete;  // Use fence().
+    void command_if_held(Words) requires(!NotQuorum<Handle>) = delete;          // Use fence().
+    template <class T>
+    void command_if_held(TooManyBraces<T>) = delete;
 
     Reply command_if_held(std::initializer_list<std::string_view> command) requires NotQuorum<Handle> {
         return std::move(this->run_guarded(to_commands({command})).front());

@@ -6,13 +6,13 @@
 
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
 #include <cstddef>
 #include <iterator>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <redlock/detail/front/push_messages.hpp>
+#include <redlock/detail/posix/condition.hpp>
 #include <redlock/detail/posix/signals.hpp>
 #include <redlock/detail/posix/system_environment.hpp>
 #include <redlock/detail/route/route.hpp>
@@ -52,7 +52,7 @@ public:
     void interrupt() noexcept override {
         const std::lock_guard guard{sleep_mutex_};
         interrupted_ = true;
-        sleeper_.notify_one();
+        sleeper_.notify_all();
     }
 
     void write(ClientMutex& /*mutex*/) noexcept override {}
@@ -90,8 +90,8 @@ private:
 
     void sleep(ClientMutex& mutex, Instant until) noexcept {
         const Unlocked unlocked{mutex};
-        std::unique_lock guard{sleep_mutex_};
-        sleeper_.wait_for(guard, std::max(until - now(), Duration{}), [this] { return interrupted_; });
+        const std::lock_guard guard{sleep_mutex_};
+        while (!interrupted_ && now() < until) sleeper_.wait_for(sleep_mutex_, until - now());
         interrupted_ = false;
     }
 
@@ -169,7 +169,7 @@ private:
     std::vector<Call> calls_;
     bool in_multi_ = false;  ///< If so, a NOSCRIPT for the clean-up would come too late to mend.
     std::mutex sleep_mutex_;
-    std::condition_variable sleeper_;
+    posix::Condition sleeper_;
     bool interrupted_ = false;
 };
 

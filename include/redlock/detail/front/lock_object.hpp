@@ -183,7 +183,7 @@ private:
         while (std::any_of(holdings_.begin(), holdings_.end(), is_in_the_way)) {
             const Duration left = give_up - posix::now();
             if (wait.stop.stop_requested() || left <= Duration{}) return false;
-            engine_->owners.unlocked.wait_for(guard, std::min<Duration>(left, stop_check_period));
+            engine_->owners.unlocked.wait_for(*guard.mutex(), std::min<Duration>(left, stop_check_period));
         }
         if (give_up != never) wait.timeout = std::max(give_up - posix::now(), Duration{});
         return true;

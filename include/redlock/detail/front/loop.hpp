@@ -268,8 +268,7 @@ private:
         unlock();  // It delivers the wake-ups.
         lock();
         while (!closing_ && environment_.now() < alarm_) {
-            park_for(background_parker_,
-                     std::min<Duration>(alarm_ - environment_.now(), std::chrono::hours{1}));
+            park_for(background_parker_, alarm_ - environment_.now());
         }
     }
 

@@ -3,11 +3,11 @@
 
 #include <array>
 #include <atomic>
-#include <condition_variable>
 #include <cstddef>
 #include <mutex>
 #include <new>
 #include <redlock/detail/base/list.hpp>
+#include <redlock/detail/posix/condition.hpp>
 #include <redlock/detail/posix/system_environment.hpp>
 #include <thread>
 #include <utility>
@@ -16,7 +16,7 @@ namespace redlock::detail {
 
 /// What a thread sleeps on. It outlives the sleep, so it can be notified after the sleeper has gone.
 struct Parker : Hook<Parker> {
-    std::condition_variable changed;
+    posix::Condition changed;
 };
 
 /// Every member but lock() needs it locked.
@@ -57,19 +57,13 @@ protected:
         Parker* own = parkers_.pop_front();
         if (own == nullptr) own = new (std::nothrow) Parker;
         parker = own != nullptr ? own : &shared_parker_;
-        std::unique_lock guard{mutex_, std::adopt_lock};
-        parker->changed.wait(guard, is_over);
-        guard.release();
+        while (!is_over()) parker->changed.wait(mutex_);
         parker = nullptr;
         if (own != nullptr) parkers_.push_back(*own);
     }
 
     /// Sleeps until `parker` is woken, and at most for `longest`.
-    void park_for(Parker& parker, Duration longest) noexcept {
-        std::unique_lock guard{mutex_, std::adopt_lock};
-        parker.changed.wait_for(guard, longest);
-        guard.release();
-    }
+    void park_for(Parker& parker, Duration longest) noexcept { parker.changed.wait_for(mutex_, longest); }
 
     /// It takes effect in unlock(), and not when this thread parks.
     void wake(Parker& parker) noexcept {

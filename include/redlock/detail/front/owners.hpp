@@ -2,12 +2,12 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <redlock/detail/posix/condition.hpp>
 #include <string_view>
 #include <unordered_map>
 
@@ -42,7 +42,7 @@ struct Owners {
 
     std::mutex mutex;
     /// For threads that wait for a lock object whose holder has lost its lease.
-    std::condition_variable unlocked;
+    posix::Condition unlocked;
     std::unordered_multimap<Key, HeldLock<>*, Hash> holds;
 };
 

@@ -1,9 +1,10 @@
-// All that differs between POSIX systems: the clock, entropy, close-on-exec, SIGPIPE and keep-alive.
+// All that differs between POSIX systems: the clocks, entropy, close-on-exec, SIGPIPE and keep-alive.
 #pragma once
 
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <pthread.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -17,6 +18,17 @@ namespace redlock::detail::posix {
 
 inline void set_option(int socket, int level, int option, int value) noexcept {
     ::setsockopt(socket, level, option, &value, sizeof value);
+}
+
+[[nodiscard]] inline Duration read_clock(clockid_t clock) noexcept {
+    timespec time{};
+    ::clock_gettime(clock, &time);
+    return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
+}
+
+[[nodiscard]] inline timespec to_timespec(Duration span) noexcept {
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(span);
+    return {.tv_sec = seconds.count(), .tv_nsec = (span - seconds).count()};
 }
 
 #ifdef __APPLE__
@@ -43,6 +55,13 @@ inline int prepare(int descriptor) noexcept {
     return {prepare(ends[0]), prepare(ends[1])};
 }
 
+inline void init_steady(pthread_cond_t& condition) noexcept { ::pthread_cond_init(&condition, nullptr); }
+
+inline void wait_steadily(pthread_cond_t& condition, pthread_mutex_t& locked, Duration longest) noexcept {
+    const timespec span = to_timespec(longest);
+    ::pthread_cond_timedwait_relative_np(&condition, &locked, &span);
+}
+
 #else
 
 inline constexpr clockid_t clock_through_suspend = CLOCK_BOOTTIME;
@@ -59,13 +78,23 @@ inline constexpr int no_sigpipe = MSG_NOSIGNAL;  ///< A flag for send().
     return ::pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC) == 0 ? ends : std::array{-1, -1};
 }
 
+/// Makes a condition variable for wait_steadily(), which the wall clock does not affect.
+inline void init_steady(pthread_cond_t& condition) noexcept {
+    pthread_condattr_t attributes{};
+    ::pthread_condattr_init(&attributes);
+    ::pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    ::pthread_cond_init(&condition, &attributes);
+    ::pthread_condattr_destroy(&attributes);
+}
+
+inline void wait_steadily(pthread_cond_t& condition, pthread_mutex_t& locked, Duration longest) noexcept {
+    const timespec deadline = to_timespec(read_clock(CLOCK_MONOTONIC) + longest);
+    ::pthread_cond_timedwait(&condition, &locked, &deadline);
+}
+
 #endif
 
-[[nodiscard]] inline Instant now() noexcept {
-    timespec time{};
-    ::clock_gettime(clock_through_suspend, &time);
-    return Instant{std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec}};
-}
+[[nodiscard]] inline Instant now() noexcept { return Instant{read_clock(clock_through_suspend)}; }
 
 /// Keep-alive stops load balancers from dropping an idle subscription, and finds one that they dropped.
 inline void tune_tcp(int socket) noexcept {

@@ -1,6 +1,5 @@
 #include "contract/deployment.hpp"
 
-#include <algorithm>
 #include <redlock/detail/script/names.hpp>
 
 #include <algorithm>

@@ -126,6 +126,10 @@ public:
 private:
     support::Replicated& group() override { return cluster_; }
 
+    // For two node timeouts after an election, its winner would take over again with the same votes, under an
+    // epoch that the others reject for good. Finding a master failed takes one of the two.
+    [[nodiscard]] Clock::duration rest_after_failover() const override { return timeout(); }
+
     support::Cluster cluster_;
 };
 

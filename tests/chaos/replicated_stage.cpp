@@ -1,6 +1,8 @@
 #include "chaos/replicated_stage.hpp"
 
+#include <functional>
 #include <thread>
+#include <utility>
 
 namespace chaos {
 namespace {
@@ -28,7 +30,11 @@ std::vector<Fault> ReplicatedStage::faults() {
         all.insert(all.end(), some.begin(), some.end());
     }
     const auto add_takeover = [&](const char* name, auto method, Kind kind) {
-        all.push_back({name, std::bind_front(method, this), kind, new_clients_in_takeover()});
+        const auto strike = [this, method](Dice& dice, const Meanwhile& meanwhile) {
+            std::this_thread::sleep_until(master_since_ + rest_after_failover());
+            std::invoke(method, this, dice, meanwhile);
+        };
+        all.push_back({name, strike, kind, new_clients_in_takeover()});
     };
     add_takeover("master killed, and replaced", &ReplicatedStage::kill_master, Kind::failover);
     add_takeover("master stopped, and replaced", &ReplicatedStage::stop_master, Kind::slow);
@@ -220,7 +226,9 @@ void ReplicatedStage::catch_up() {
 void ReplicatedStage::recover() {
     group().settle();
     catch_up();
-    note("  recovered, with the master on host " + std::to_string(master().host()));
+    const support::Host host = master().host();
+    if (std::exchange(master_host_, host) != host) master_since_ = Clock::now();
+    note("  recovered, with the master on host " + std::to_string(host));
 }
 
 ReplicatedStage::Checkpoint ReplicatedStage::checkpoint() {

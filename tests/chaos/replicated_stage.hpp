@@ -54,6 +54,8 @@ private:
     virtual Time replace_master(const std::vector<support::Server*>& heirs) = 0;
     /// For the faults that call `replace_master`.
     [[nodiscard]] virtual NewClients new_clients_in_takeover() const = 0;
+    /// How long those faults spare a new master.
+    [[nodiscard]] virtual Clock::duration rest_after_failover() const { return {}; }
 
     [[nodiscard]] std::vector<Fault> replica_faults();
     [[nodiscard]] std::vector<Fault> planned_failovers();
@@ -64,6 +66,8 @@ private:
     void cut_master_off(Dice& dice, const Meanwhile& meanwhile);
 
     support::Network network_;
+    support::Host master_host_ = support::outside;  ///< As of the last recovery.
+    Time master_since_{};
 };
 
 }  // namespace chaos

@@ -96,7 +96,7 @@ TEST(OneAddressReplicaSynchronises, Harmlessly) {
 
 TEST(SentinelPlannedFailover, WithTwoReplicasIsBrief) {
     Network network;
-    SentinelGroup group{{.replicas = 2, .network = &network}};
+    SentinelGroup group{{.replicas = 2, .network = &network, .announcement = Announcement::repeated}};
     workload_on(group.url()).expect_undisturbed("failover", failover_stop, [&] {
         const Server& old_master = group.fail_over();
         await("the sentinels to demote the old master", [&] { return !is_master(old_master); });
@@ -106,7 +106,7 @@ TEST(SentinelPlannedFailover, WithTwoReplicasIsBrief) {
 
 TEST(SentinelRollingRestart, IsBrief) {
     Network network;
-    SentinelGroup group{{.network = &network}};
+    SentinelGroup group{{.network = &network, .announcement = Announcement::repeated}};
     workload_on(group.url()).expect_undisturbed("restarts", failover_stop, [&] { group.rolling_restart(); });
 }
 

@@ -66,21 +66,18 @@ SentinelGroup::SentinelGroup(const SentinelOptions& options)
         sentinel.require({"SENTINEL", "SET", service, "failover-timeout", text_of(options_.failover_timeout),
                           "down-after-milliseconds", text_of(options_.down_after)});
     }
-    introduce_sentinels();
+    for (const Server& sentinel : sentinels_) announce(sentinel);
     settle();
 }
 
-// Delivers the greetings that the sentinels would exchange through the master two seconds later.
-void SentinelGroup::introduce_sentinels() {
-    for (const Server& sender : sentinels_) {
-        const std::string hello = "127.0.0.1," + std::to_string(sender.port()) + ',' +
-                                  sender.require({"SENTINEL", "MYID"}).text + ",0," + service +
-                                  ",127.0.0.1," + std::to_string(nodes()[0].port()) + ",0";
-        for (const Server& receiver : sentinels_) {
-            if (&receiver != &sender) {
-                receiver.require({"PUBLISH", "__sentinel__:hello", hello});
-            }
-        }
+// Delivers the hello that `sender` would publish within two seconds: who it is, and which master it names.
+void SentinelGroup::announce(const Server& sender) {
+    const std::string epoch = view_of(sender)["config-epoch"];
+    const std::string hello = "127.0.0.1," + std::to_string(sender.port()) + ',' +
+                              sender.require({"SENTINEL", "MYID"}).text + ',' + epoch + ',' + service +
+                              ",127.0.0.1," + std::to_string(master_port(sender)) + ',' + epoch;
+    for (const Server* receiver : sentinels_.responsive()) {
+        if (receiver != &sender) receiver->require({"PUBLISH", "__sentinel__:hello", hello});
     }
 }
 
@@ -109,6 +106,10 @@ void SentinelGroup::hand_over(Server& master) {
     const Server& leader = *sentinels_.responsive().at(0);
     await("a sentinel to start a failover",
           [&] { return !leader.command({"SENTINEL", "FAILOVER", service}).error; });
+    if (options_.announcement == Announcement::repeated) {
+        await("the promotion", [&] { return master_port(leader) != master.port(); });
+        announce(leader);
+    }
     await_successor(master);
 }
 

@@ -9,6 +9,10 @@
 
 namespace support {
 
+/// The leader of a planned failover announces the new master at once, unless that crosses its regular hello.
+/// The news then takes two seconds more, for which no client can grant a lock. A repetition rules that out.
+enum class Announcement { left_to_the_leader, repeated };
+
 /// A time that is not set is the server's default on a network, and a short one elsewhere.
 struct SentinelOptions {
     int replicas = 1;
@@ -19,6 +23,7 @@ struct SentinelOptions {
     std::optional<std::chrono::milliseconds> failover_timeout{};
     /// How often the sentinels look for replicas. Redis 6.2 always takes ten seconds.
     std::optional<std::chrono::milliseconds> info_period{};
+    Announcement announcement = Announcement::left_to_the_leader;
 };
 
 /// A master, its replicas, and three sentinels that have a password. Sentinel i shares host i with node i.
@@ -47,7 +52,7 @@ private:
     void await_successor(const Server& old_master) override;
     /// Resets the sentinels in turn, which is the only way to make them forget.
     void forget(const Server& removed) override;
-    void introduce_sentinels();
+    void announce(const Server& sender);
     void set_info_period();
     [[nodiscard]] bool sentinels_agree();
     [[nodiscard]] bool settled();
